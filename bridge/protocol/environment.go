@@ -1,0 +1,28 @@
+package protocol
+
+import (
+	"os"
+	"slices"
+	"strings"
+)
+
+var hostVariables = strings.Fields(`
+	PATH HOME USER LOGNAME SHELL LANG TZ TMPDIR EMAIL
+	HTTP_PROXY HTTPS_PROXY ALL_PROXY NO_PROXY http_proxy https_proxy all_proxy no_proxy
+	SSL_CERT_FILE SSL_CERT_DIR NODE_EXTRA_CA_CERTS
+	GIT_AUTHOR_NAME GIT_AUTHOR_EMAIL GIT_COMMITTER_NAME GIT_COMMITTER_EMAIL
+	GIT_CONFIG_GLOBAL GIT_CONFIG_SYSTEM GIT_CONFIG_NOSYSTEM
+	NVM_DIR FNM_DIR VOLTA_HOME PYENV_ROOT RUSTUP_HOME CARGO_HOME GOROOT GOPATH MISE_DATA_DIR ASDF_DATA_DIR
+	JAVA_HOME DEVELOPER_DIR KAIWU_NODE_MIRROR NODEJS_ORG_MIRROR`)
+
+var hostPrefixes = []string{"LC_", "XDG_", "npm_config_", "NPM_CONFIG_"}
+
+// HostEnvironment is the part of this process's environment that a bridge
+// gets. It names tools, proxies and folders, and holds no model key or token.
+func HostEnvironment() []string {
+	return slices.DeleteFunc(os.Environ(), func(variable string) bool {
+		name, _, _ := strings.Cut(variable, "=")
+		return !slices.Contains(hostVariables, name) &&
+			!slices.ContainsFunc(hostPrefixes, func(prefix string) bool { return strings.HasPrefix(name, prefix) })
+	})
+}
