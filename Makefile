@@ -1,0 +1,103 @@
+# Every target installs its own prerequisites, through build/setup.sh.
+
+SHELL := /bin/bash
+.SHELLFLAGS := -eu -o pipefail -c
+.NOTPARALLEL:
+
+PREFIX ?= $(HOME)/.local
+FUZZTIME ?= 30s
+VERSION ?= $(shell build/version.sh)
+VERSION := $(VERSION)
+
+SYSTEM := $(shell uname -s)
+DESKTOP_TAGS := desktop,production,webkit2_41
+GO_BUILD := CGO_ENABLED=1 go build -ldflags '-s -w -X kaiwu/cmd.Version=$(VERSION)'
+KAIWU := build/bin/kaiwu
+HEADLESS := build/bin/kaiwu-headless
+SETUP := @build/setup.sh
+
+export PATH := $(CURDIR)/build/tools/bin:$(shell build/setup.sh --node-folder)/bin:$(PATH)
+export VERSION DESKTOP_TAGS PREFIX
+
+ifeq ($(SYSTEM),Darwin)
+# The Wails CLI passes this flag; a plain go build does not link without it.
+export CGO_LDFLAGS += -framework UniformTypeIdentifiers
+endif
+
+.PHONY: build headless run demo install uninstall package ui harnesses help clean \
+	test lint test-go test-ui test-shipped bench faults fuzz
+
+build: ui ## The desktop program, build/bin/kaiwu
+	$(SETUP) compiler webkit
+	$(GO_BUILD) -tags $(DESKTOP_TAGS) -o $(KAIWU) .
+
+headless: ui ## The same without the window or WebKit, build/bin/kaiwu-headless
+	$(SETUP) compiler
+	$(GO_BUILD) -o $(HEADLESS) .
+
+run: build ## Open the window
+	$(SETUP) runtime
+	@build/allow-sandbox.sh $(KAIWU)
+	$(KAIWU)
+
+demo: headless ## The whole loop on a sample repository, with a scripted model
+	$(SETUP) runtime
+	@build/allow-sandbox.sh $(HEADLESS)
+	$(HEADLESS) harness install dsh
+	$(HEADLESS) demo $(if $(YES),--yes,$$([ -t 0 ] || echo --yes))
+
+ui:
+	$(SETUP) node
+	@$(MAKE) --no-print-directory --silent frontend/dist/index.html
+
+frontend/node_modules/.package-lock.json: frontend/package-lock.json
+	@echo "==> Installing the front end's npm packages"
+	npm --prefix frontend ci --no-audit --no-fund
+
+# Folders are listed too, so that deleting a source file rebuilds.
+UI_SOURCES = $(shell find frontend -mindepth 1 \( -name node_modules -o -name dist -o -name test-results \) -prune -o -print)
+frontend/dist/index.html: frontend/node_modules/.package-lock.json $(UI_SOURCES)
+	npm --prefix frontend run build
+	touch frontend/dist/.gitkeep $@
+
+harnesses: headless
+	$(SETUP) runtime
+	@build/allow-sandbox.sh --everyone
+	for name in dsh codex claude opencode gemini; do $(HEADLESS) harness install $$name; done
+
+test: lint test-go test-ui ## Every check and test
+
+lint: ## Linters, go vet for both systems, and a tidy go.mod
+	$(SETUP) compiler webkit golangci-lint actionlint shellcheck
+	golangci-lint run --build-tags $(DESKTOP_TAGS),shipped ./...
+	go vet ./...
+	GOOS=darwin GOARCH=arm64 CGO_ENABLED=0 go vet -tags desktop ./...
+	shellcheck --external-sources --source-path=SCRIPTDIR .ci/run $$(find build -name '*.sh' -not -path 'build/tools/*')
+	go mod tidy -diff
+
+test-go: harnesses ## The Go tests, under the race detector
+	$(SETUP) test-tools
+	go test -race -count=1 -timeout 15m ./...
+
+test-ui: harnesses ## The front end's checks, and its tests in Chromium
+	$(SETUP) test-tools
+	npm --prefix frontend run check
+	KAIWU_BINARY='$(CURDIR)/$(HEADLESS)' npm --prefix frontend run e2e
+
+bench: build harnesses ## Time every interface, on a small store and a large one
+	$(SETUP) test-tools bench-tools
+	go run ./bench
+
+faults: harnesses ## Kill the program at a thousand seeded moments
+	$(SETUP) test-tools
+	go test ./e2e -run TestSeededKills -kills 1000 -timeout 0
+
+fuzz: ## Run every fuzz target for FUZZTIME
+	$(SETUP) compiler runtime
+	build/fuzz.sh $(FUZZTIME)
+
+clean: ## Remove what was built
+	rm -rf build/bin build/dist build/tools frontend/dist/*
+
+help: ## List these targets
+	@awk -F ':.*## ' '/^[a-z-]+:.*## / { printf "make %-14s %s\n", $$1, $$2 }' Makefile
