@@ -80,3 +80,7 @@ const (
 	DemoModel = "scripted-demo"
 	DemoURL   = "scripted:demo"
 )
+
+// SubscriptionTokenPrefix starts the token of `claude setup-token`, and also the
+// gateway's stand-in for one, which a harness must present as such a token.
+const SubscriptionTokenPrefix = "sk-ant-oat"

@@ -1,0 +1,152 @@
+package gateway
+
+import (
+	"bytes"
+	"cmp"
+
+	"github.com/tidwall/gjson"
+
+	"kaiwu/bridge/protocol"
+)
+
+// bytesPerToken estimates what a provider did not report.
+const bytesPerToken = 4
+
+// meter reads usage and errors from a reply: server-sent events, or one JSON value.
+type meter struct {
+	paths        usagePaths
+	requestBytes int
+
+	// pending is the unfinished line of a stream, or all of another reply.
+	pending   []byte
+	streaming bool
+
+	// reported holds each field's highest value: streams repeat running totals.
+	reported map[string]int64
+	// unreportedBytes is the text that came after the last report.
+	unreportedBytes int
+	// opening marks Anthropic's first report, which has the input alone.
+	opening bool
+	problem struct{ message, text string }
+}
+
+func (m *meter) write(piece []byte) {
+	if len(m.pending) < maxBodyBytes {
+		m.pending = append(m.pending, piece...)
+	}
+	if !m.streaming {
+		start := bytes.TrimLeft(m.pending, " \r\n\ufeff")
+		for _, field := range []string{"data:", "event:", "id:", "retry:", ":"} {
+			m.streaming = m.streaming || bytes.HasPrefix(start, []byte(field))
+		}
+	}
+	if m.streaming && bytes.IndexByte(piece, '\n') >= 0 {
+		whole := bytes.LastIndexByte(m.pending, '\n') + 1
+		m.readEvents(m.pending[:whole])
+		m.pending = append(m.pending[:0], m.pending[whole:]...)
+	}
+}
+
+func (m *meter) end() {
+	if m.streaming {
+		m.readEvents(m.pending)
+		return
+	}
+	if !gjson.ValidBytes(m.pending) {
+		m.unreportedBytes = len(m.pending)
+		return
+	}
+	// Gemini without alt=sse streams the elements of one array.
+	for _, value := range gjson.ParseBytes(m.pending).Array() {
+		m.read(value)
+	}
+}
+
+func (m *meter) readEvents(lines []byte) {
+	for line := range bytes.Lines(lines) {
+		if data, found := bytes.CutPrefix(bytes.TrimPrefix(line, []byte("\ufeff")), []byte("data:")); found {
+			m.read(gjson.ParseBytes(data))
+		}
+	}
+}
+
+func (m *meter) read(event gjson.Result) {
+	if !event.IsObject() {
+		return
+	}
+	m.readProblem(event)
+	for _, path := range m.paths.objects {
+		if usage := event.Get(path); usage.IsObject() {
+			m.readUsage(usage)
+			m.opening = path == "message.usage"
+			return
+		}
+	}
+	for _, path := range []string{"delta", "choices.0.delta", "choices.0.message", "candidates.0.content.parts", "content", "output"} {
+		m.unreportedBytes += textBytes(event.Get(path))
+	}
+}
+
+func (m *meter) readUsage(usage gjson.Result) {
+	if m.reported == nil {
+		m.reported = map[string]int64{}
+	}
+	const implausible = 1 << 40
+	for _, fields := range [][]string{m.paths.input, m.paths.cached, m.paths.output} {
+		for _, field := range fields {
+			m.reported[field] = min(max(m.reported[field], usage.Get(field).Int()), implausible)
+		}
+	}
+	m.unreportedBytes = 0
+}
+
+func (m *meter) readProblem(event gjson.Result) {
+	problem := event.Get("error")
+	if failed := event.Get("response.error"); failed.IsObject() {
+		problem = failed
+	}
+	// Some providers put the message at the top.
+	if message := event.Get("message"); message.Type == gjson.String && !problem.IsObject() && (!m.streaming || event.Get("type").Str == "error") {
+		m.problem.message, m.problem.text = message.Str, event.Raw
+	} else if problem.IsObject() || problem.Str != "" {
+		m.problem.message, m.problem.text = cmp.Or(problem.Get("message").Str, problem.String()), problem.Raw
+	}
+}
+
+// textBytes measures the strings in a value, apart from their labels.
+func textBytes(value gjson.Result) int {
+	size := len(value.Str)
+	if value.Type == gjson.JSON {
+		value.ForEach(func(name, member gjson.Result) bool {
+			if name.Str != "type" && name.Str != "role" {
+				size += textBytes(member)
+			}
+			return true
+		})
+	}
+	return size
+}
+
+// complete says that the provider's own figures cover all that has come so far.
+func (m *meter) complete() bool { return m.reported != nil && !m.opening && m.unreportedBytes == 0 }
+
+// usage is what the provider reported, and an estimate of what it did not.
+func (m *meter) usage() protocol.Usage {
+	usage := protocol.Usage{OutputTokens: estimate(m.unreportedBytes)}
+	if m.reported == nil {
+		usage.InputTokens = estimate(m.requestBytes)
+	}
+	for _, field := range m.paths.input {
+		usage.InputTokens += m.reported[field]
+	}
+	for _, field := range m.paths.output {
+		usage.OutputTokens += m.reported[field]
+	}
+	for _, field := range m.paths.cached {
+		usage.CachedInputTokens = max(usage.CachedInputTokens, m.reported[field])
+	}
+	usage.TotalTokens = usage.InputTokens + usage.OutputTokens
+	return usage
+}
+
+func estimate(size int) int64 { return int64(size+bytesPerToken-1) / bytesPerToken }
