@@ -1,0 +1,5 @@
+package runtimes
+
+import "golang.org/x/sys/unix"
+
+func flushDisk(string) error { return unix.Sync() }
