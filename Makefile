@@ -24,7 +24,7 @@ ifeq ($(SYSTEM),Darwin)
 export CGO_LDFLAGS += -framework UniformTypeIdentifiers
 endif
 
-.PHONY: build headless run demo install uninstall package ui harnesses help clean \
+.PHONY: build headless run demo install uninstall package app ui harnesses help clean \
 	test lint test-go test-ui test-shipped bench faults fuzz
 
 build: ui ## The desktop program, build/bin/kaiwu
@@ -37,14 +37,48 @@ headless: ui ## The same without the window or WebKit, build/bin/kaiwu-headless
 
 run: build ## Open the window
 	$(SETUP) runtime
-	@build/allow-sandbox.sh $(KAIWU)
+	@build/linux/allow-sandbox.sh $(KAIWU)
 	$(KAIWU)
 
 demo: headless ## The whole loop on a sample repository, with a scripted model
 	$(SETUP) runtime
-	@build/allow-sandbox.sh $(HEADLESS)
+	@build/linux/allow-sandbox.sh $(HEADLESS)
 	$(HEADLESS) harness install dsh
 	$(HEADLESS) demo $(if $(YES),--yes,$$([ -t 0 ] || echo --yes))
+
+ifeq ($(SYSTEM),Darwin)
+app: ui
+	$(SETUP) compiler runtime wails
+	build/darwin/app.sh
+
+install: app
+	@build/darwin/install.sh
+
+uninstall:
+	@build/darwin/install.sh --uninstall
+
+package: app
+	build/darwin/package.sh
+
+# These tests are of the Linux packages and of a window under X11.
+test-shipped:
+else
+install: build ## Install for this user, into PREFIX (~/.local)
+	$(SETUP) runtime
+	@build/linux/stage.sh kaiwu build/bin/stage
+	@build/bin/stage/install.sh
+
+uninstall: ## Remove that install, and keep the data
+	@build/linux/install.sh --uninstall
+
+package: build headless ## Packages and checksums, in build/dist
+	$(SETUP) nfpm
+	build/linux/package.sh
+
+test-shipped: package harnesses ## The packages, and the real window under Xvfb
+	$(SETUP) test-tools shipped-test-tools
+	go test -tags shipped -count=1 ./build/shipped
+endif
 
 ui:
 	$(SETUP) node
@@ -62,10 +96,10 @@ frontend/dist/index.html: frontend/node_modules/.package-lock.json $(UI_SOURCES)
 
 harnesses: headless
 	$(SETUP) runtime
-	@build/allow-sandbox.sh --everyone
+	@build/linux/allow-sandbox.sh --everyone
 	for name in dsh codex claude opencode gemini; do $(HEADLESS) harness install $$name; done
 
-test: lint test-go test-ui ## Every check and test
+test: lint test-go test-ui test-shipped ## Every check and test
 
 lint: ## Linters, go vet for both systems, and a tidy go.mod
 	$(SETUP) compiler webkit golangci-lint actionlint shellcheck
@@ -73,6 +107,7 @@ lint: ## Linters, go vet for both systems, and a tidy go.mod
 	go vet ./...
 	GOOS=darwin GOARCH=arm64 CGO_ENABLED=0 go vet -tags desktop ./...
 	shellcheck --external-sources --source-path=SCRIPTDIR .ci/run $$(find build -name '*.sh' -not -path 'build/tools/*')
+	actionlint
 	go mod tidy -diff
 
 test-go: harnesses ## The Go tests, under the race detector

@@ -6,7 +6,7 @@ source "$(dirname "$0")/common.sh"
 GOLANGCI_LINT=2.12.2
 ACTIONLINT=1.7.12
 SHELLCHECK=0.11.0
-NFPM=v2.49.1
+NFPM=v2.46.3
 
 if on_macos; then cache=$HOME/Library/Caches; else cache=${XDG_CACHE_HOME:-$HOME/.cache}; fi
 # KAIWU itself looks for Node here.
