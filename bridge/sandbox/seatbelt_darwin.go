@@ -1,0 +1,91 @@
+package sandbox
+
+import (
+	"errors"
+	"os"
+	"path/filepath"
+	"strings"
+	"syscall"
+)
+
+// Nests says that a harness's own sandbox can start inside this one.
+const Nests = false
+
+const ownLoopback = false
+
+// All of /System would include /System/Volumes/Data, which is the whole disk.
+var systemPaths = strings.Fields(`
+	/usr /bin /sbin /nix/store /System/Library /System/iOSSupport /System/Cryptexes /System/Volumes/Preboot/Cryptexes
+	/Library/Apple /Library/Developer /Library/Frameworks /Library/Java /Library/Perl /Library/Python /Library/Ruby
+	/Library/Preferences/com.apple.dt.Xcode.plist /Applications/Xcode*.app
+	/var/select /var/select/* /var/db/xcode_select_link /var/db/timezone /var/db/dyld
+	/etc/ssl/cert.pem /etc/ssl/certs /etc/ssl/openssl.cnf /etc/localtime /etc/hosts /etc/passwd /etc/group /etc/services /etc/protocols`)
+
+// Place returns where a folder of the attempt's own appears inside. Seatbelt
+// mounts nothing, and matches paths without their symbolic links.
+func Place(_, host string) string {
+	real, _ := resolve(host)
+	return real
+}
+
+// TempPlace is Place for the temp folder.
+func TempPlace(host string) string { return Place("", host) }
+
+// Program finds the program that confines.
+func Program() (string, error) {
+	const program = "/usr/bin/sandbox-exec"
+	_, err := os.Stat(program)
+	return program, err
+}
+
+// Self is where this binary appears inside.
+func Self() (string, error) {
+	self, err := os.Executable()
+	if err != nil {
+		return "", err
+	}
+	return filepath.EvalSymlinks(self)
+}
+
+func confinement(spec Spec) ([]string, []*os.File, error) {
+	program, err := Program()
+	if err != nil {
+		return nil, nil, err
+	}
+	self, err := Self()
+	if err != nil {
+		return nil, nil, err
+	}
+	mounts := spec.Mounts
+	spec.Mounts = nil
+	for _, mount := range mounts {
+		if mount.Host = Place("", mount.Host); mount.Host != mount.Path {
+			return nil, nil, errors.New("Seatbelt cannot show a folder at another path: " + mount.Path)
+		}
+		spec.Mounts = append(spec.Mounts, mount)
+	}
+	args := append([]string{program}, SeatbeltArguments(spec, self)...)
+	return append(args, self, "bridge", SupervisorCommand), nil, nil
+}
+
+// hostSockets is empty: the profile denies every socket outside the attempt's folders.
+func hostSockets() []string { return nil }
+
+func prepareThread() {}
+
+// takeCharge returns a sweep that signals every process that it may, which the
+// profile limits to this sandbox. It first proves that limit on the bridge.
+func takeCharge(bridge int) (sweep func(), err error) {
+	if !errors.Is(syscall.Kill(bridge, 0), syscall.EPERM) {
+		return nil, errors.New("Seatbelt does not keep signals inside the sandbox")
+	}
+	return func() { _ = syscall.Kill(-1, syscall.SIGKILL) }, nil
+}
+
+// afterExit ends what is left if the command killed its supervisor.
+func afterExit(group int) { _ = syscall.Kill(-group, syscall.SIGKILL) }
+
+// Remedy says how to mend a sandbox that did not start on this machine.
+func Remedy() string {
+	return "Seatbelt cannot start inside another sandbox. Start KAIWU from Finder or a plain terminal, not from a sandboxed app or agent."
+}
