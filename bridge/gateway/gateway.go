@@ -49,6 +49,7 @@ type Gateway struct {
 	masker  protocol.Masker
 	hosts   approvedHosts
 	network *network
+	chatGPT *chatGPTTransport
 
 	// slots bounds the requests in flight, and so how far they can pass the budget.
 	slots     chan struct{}
@@ -105,7 +106,7 @@ func (g *Gateway) aimAtModel() (err error) {
 	if err != nil || g.base.Host == "" || (g.base.Scheme != "http" && g.base.Scheme != "https") {
 		return fmt.Errorf("the base URL %q is not an http or https address", g.config.BaseURL)
 	}
-	return nil
+	return g.useAccessToken()
 }
 
 // Key is the stand-in that the harness gets. It is good for this gateway alone.

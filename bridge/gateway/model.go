@@ -76,7 +76,7 @@ func passesUpstream(name string) bool {
 		}
 	}
 	return slices.Contains([]string{
-		"Accept", "Content-Type", "User-Agent", "Openai-Beta", "Originator", "Session-Id", "Session_id", "Thread-Id",
+		"Accept", "Content-Type", "User-Agent", "Openai-Beta", "Originator", "Session-Id", "Session_id", "Thread-Id", "Version",
 		"X-App", "X-Client-Request-Id", "X-Goog-Api-Client",
 	}, name)
 }
@@ -126,6 +126,9 @@ func (g *Gateway) forward(reply *relay, request *http.Request) {
 			reply.unreached = true
 			refuse(w, http.StatusBadGateway, fmt.Sprintf("Cannot use %s: %v", g.base.Host, err))
 		},
+	}
+	if g.chatGPT != nil {
+		proxy.Transport = g.chatGPT
 	}
 	proxy.ServeHTTP(reply, request)
 }
