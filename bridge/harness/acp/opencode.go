@@ -1,0 +1,57 @@
+package acp
+
+import (
+	"fmt"
+	"path"
+	"slices"
+
+	"kaiwu/bridge/harness"
+	"kaiwu/bridge/protocol"
+)
+
+const opencode = "opencode"
+
+func opencodePreset() protocol.Preset {
+	return protocol.Preset{
+		Target: protocol.Target{
+			Harness: opencode, Driver: driver, Wire: protocol.WireChat,
+			Model: "deepseek-v4-flash", BaseURL: "https://api.deepseek.com",
+		},
+		Label: "opencode", KeyVariables: []string{"DEEPSEEK_API_KEY"},
+	}
+}
+
+func launchOpencode(task harness.Task) harness.Launch {
+	model, edit := "kaiwu/"+task.Target.Model, "deny"
+	if task.Write {
+		edit = "allow"
+	}
+	config := harness.Object{
+		"model": model, "small_model": model, "enabled_providers": []string{"kaiwu"},
+		"provider": harness.Object{"kaiwu": harness.Object{
+			"npm":     "@ai-sdk/openai-compatible",
+			"options": harness.Object{"baseURL": task.ModelURL, "apiKey": task.ModelKey},
+			// DeepSeek wants its reasoning back with each tool call.
+			"models": harness.Object{task.Target.Model: harness.Object{"interleaved": harness.Object{"field": "reasoning_content"}}},
+		}},
+		// KAIWU's sandbox decides which folders there are to read.
+		"permission": harness.Object{"edit": edit, "external_directory": "allow", "websearch": "deny", "question": "deny"},
+		"agent":      harness.Object{"title": harness.Object{"disable": true}},
+		"share":      "disabled", "snapshot": false, "formatter": false, "lsp": false,
+	}
+	env := map[string]string{
+		"OPENCODE_CONFIG_CONTENT": harness.JSON(config),
+		// It installs npm packages in its configuration folder, unless that is read-only.
+		"XDG_CONFIG_HOME": task.Config,
+		"OPENCODE_DB":     path.Join(task.State, "opencode.db"),
+		"OPENCODE_EXPERIMENTAL_BASH_DEFAULT_TIMEOUT_MS": fmt.Sprint(task.Timeout.Milliseconds()),
+		"OPENCODE_EXPERIMENTAL_DISABLE_FILEWATCHER":     "1",
+	}
+	for _, feature := range []string{"AUTOUPDATE", "CLAUDE_CODE", "DEFAULT_PLUGINS", "EXTERNAL_SKILLS", "LSP_DOWNLOAD", "MODELS_FETCH", "PROJECT_CONFIG"} {
+		env["OPENCODE_DISABLE_"+feature] = "1"
+	}
+	return harness.Launch{
+		Args: slices.Concat(task.Command, []string{"acp", "--pure"}), Env: env,
+		Files: map[string]string{"opencode/.gitignore": "", "opencode/opencode.json": `{"$schema":"https://opencode.ai/config.json"}`},
+	}
+}

@@ -1,0 +1,36 @@
+package harness
+
+import (
+	"io"
+	"iter"
+
+	"github.com/go-json-experiment/json"
+	"github.com/go-json-experiment/json/jsontext"
+	"github.com/tidwall/gjson"
+)
+
+// Ask gives the prompt as the whole of standard input, and yields each JSON
+// line of standard output.
+func (p Process) Ask(prompt string) iter.Seq[gjson.Result] {
+	return func(yield func(gjson.Result) bool) {
+		go func() {
+			// A harness that does not read it all has ended, which its output shows.
+			_, _ = io.WriteString(p.Stdin, prompt)
+			_ = p.Stdin.Close()
+		}()
+		for line := range p.Lines(p.Stdout) {
+			if gjson.ValidBytes(line) && !yield(gjson.ParseBytes(line)) {
+				return
+			}
+		}
+	}
+}
+
+// Object is a piece of a harness's configuration.
+type Object = map[string]any
+
+// JSON encodes configuration: maps, lists, strings and numbers, which cannot fail.
+func JSON(value any) string {
+	text, _ := json.Marshal(value, json.Deterministic(true), jsontext.AllowInvalidUTF8(true))
+	return string(text)
+}
