@@ -21,22 +21,24 @@ var allowLoneSurrogates = jsontext.AllowInvalidUTF8(true)
 // the provider would do on the agent's behalf, such as fetching a page, which
 // would go around the approved hosts, or running unwatched, around the budget.
 func vetBody(wire string, body []byte) ([]byte, error) {
-	// This decoder refuses a repeated name, which a provider might read otherwise.
+	// This decoder refuses a repeated name, which a provider might read
+	// otherwise, and takes a name in any case, as some providers do.
 	var request struct {
 		Stream           bool           `json:"stream"`
 		StreamOptions    members        `json:"stream_options"`
 		Background       bool           `json:"background"`
-		Tools            []members      `json:"tools"`
+		Tools            []tool         `json:"tools"`
+		Input            input          `json:"input"`
 		MCPServers       []members      `json:"mcp_servers"`
 		WebSearchOptions jsontext.Value `json:"web_search_options"`
 	}
-	if err := json.Unmarshal(body, &request, allowLoneSurrogates); err != nil {
+	if err := json.Unmarshal(body, &request, allowLoneSurrogates, json.MatchCaseInsensitiveNames(true)); err != nil {
 		return nil, fmt.Errorf("the body is not a model request: %w", err)
 	}
 	if request.Background {
 		return nil, errors.New("a background response cannot be counted")
 	}
-	if len(request.MCPServers) > 0 || request.WebSearchOptions.Kind() == '{' || slices.ContainsFunc(request.Tools, isHosted) {
+	if len(request.MCPServers) > 0 || request.WebSearchOptions.Kind() == '{' || anyHosted(request.Tools) || anyHosted(request.Input) {
 		return nil, errors.New("a tool that runs at the provider could reach hosts that were not approved")
 	}
 	if wire != protocol.WireChat || !request.Stream || request.StreamOptions["include_usage"].Kind() == 't' {
@@ -51,15 +53,40 @@ func vetBody(wire string, body []byte) ([]byte, error) {
 	return json.Marshal(all, allowLoneSurrogates, jsontext.PreserveRawStrings(true))
 }
 
-// isHosted is true unless the tool is of a kind that the harness runs itself.
-func isHosted(tool members) bool {
-	var kind string
-	if json.Unmarshal(tool["type"], &kind) == nil {
-		return !slices.ContainsFunc([]string{
-			"function", "custom", "namespace", "local_shell", "apply_patch", "tool_search", "bash_", "text_editor_",
-		}, func(local string) bool { return strings.HasPrefix(kind, local) })
+// tool is a tool, or something that holds tools.
+type tool struct {
+	Type      string         `json:"type"`
+	Tools     []tool         `json:"tools"`
+	Schema    jsontext.Value `json:"input_schema"`
+	Functions jsontext.Value `json:"functionDeclarations"`
+	Others    members        `json:",embed"`
+}
+
+// input is the tools that a Responses request offers among its messages.
+type input []tool
+
+func (in *input) UnmarshalJSONFrom(decoder *jsontext.Decoder) error {
+	if decoder.PeekKind() != '[' {
+		return decoder.SkipValue()
 	}
-	// With no type, it is Anthropic's plain tool or Gemini's list of functions.
-	declares := tool["functionDeclarations"] != nil || tool["function_declarations"] != nil
-	return tool["input_schema"] == nil && (!declares || len(tool) > 1)
+	var items []struct {
+		Tools []tool `json:"tools"`
+	}
+	err := json.UnmarshalDecode(decoder, &items)
+	for _, item := range items {
+		*in = append(*in, item.Tools...)
+	}
+	return err
+}
+
+// anyHosted is true unless each tool is of a kind that the harness runs itself.
+func anyHosted(tools []tool) bool {
+	return slices.ContainsFunc(tools, func(t tool) bool {
+		if t.Type == "" {
+			// It is Anthropic's plain tool, or Gemini's list of functions.
+			return t.Schema == nil && (t.Functions == nil || len(t.Others) > 0)
+		}
+		local := []string{"function", "custom", "namespace", "local_shell", "apply_patch", "tool_search", "bash_", "text_editor_"}
+		return anyHosted(t.Tools) || !slices.ContainsFunc(local, func(kind string) bool { return strings.HasPrefix(t.Type, kind) })
+	})
 }

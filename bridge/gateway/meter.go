@@ -28,6 +28,8 @@ type meter struct {
 	// opening marks Anthropic's first report, which has the input alone.
 	opening bool
 	problem struct{ message, text string }
+	// plainText is a reply that is not JSON, such as a load balancer's.
+	plainText string
 }
 
 func (m *meter) write(piece []byte) {
@@ -53,7 +55,7 @@ func (m *meter) end() {
 		return
 	}
 	if !gjson.ValidBytes(m.pending) {
-		m.unreportedBytes = len(m.pending)
+		m.unreportedBytes, m.plainText = len(m.pending), string(m.pending)
 		return
 	}
 	// Gemini without alt=sse streams the elements of one array.

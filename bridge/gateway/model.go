@@ -42,7 +42,9 @@ func (g *Gateway) serveModel(w http.ResponseWriter, r *http.Request) {
 		refuse(w, http.StatusPaymentRequired, message)
 		return
 	}
-	body, err := io.ReadAll(http.MaxBytesReader(w, r.Body, maxBodyBytes))
+	buffer := bytes.NewBuffer(make([]byte, 0, min(max(r.ContentLength, 0), maxBodyBytes)+bytes.MinRead))
+	_, err := buffer.ReadFrom(http.MaxBytesReader(w, r.Body, maxBodyBytes))
+	body := buffer.Bytes()
 	if err == nil && paid {
 		body, err = vetBody(g.config.Wire, body)
 	}

@@ -68,7 +68,8 @@ func (r *relay) Flush() {
 
 // count adds what the reply has cost since the last call.
 func (r *relay) count() {
-	if !r.paid || r.status/100 != 2 {
+	failedAtOnce := r.meter.problem.message != "" && r.meter.reported == nil && r.meter.unreportedBytes == 0
+	if !r.paid || r.status/100 != 2 || failedAtOnce {
 		return
 	}
 	now, before := r.meter.usage(), r.counted
@@ -86,8 +87,9 @@ func (r *relay) settle(ctx context.Context) {
 	r.meter.end()
 	r.count()
 	// A client that left says nothing about the model, unless it had its reply.
-	if failure := r.failure(); r.paid && r.status != 0 && (ctx.Err() == nil || failure == nil || r.finished && !r.unreached) {
-		r.gateway.conclude(failure)
+	answered := !r.unreached && (r.status/100 != 2 || r.meter.problem.message != "" || r.meter.complete())
+	if r.paid && r.status != 0 && (ctx.Err() == nil || answered) {
+		r.gateway.conclude(r.failure())
 	}
 	if r.masked != nil {
 		_ = r.masked.Close()
@@ -101,7 +103,7 @@ func (r *relay) failure() *protocol.Failure {
 	case r.unreached:
 		message = said.message
 	case r.status/100 != 2:
-		message = fmt.Sprintf("The model's provider answered %d: %s", r.status, cmp.Or(said.message, http.StatusText(r.status)))
+		message = fmt.Sprintf("The model's provider answered %d: %s", r.status, cmp.Or(said.message, strings.TrimSpace(r.meter.plainText), http.StatusText(r.status)))
 	case said.message != "":
 		message = "The model's provider reported an error: " + said.message
 	case !r.finished && !r.meter.complete():

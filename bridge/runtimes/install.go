@@ -66,8 +66,10 @@ func (p pin) fill(ctx context.Context, dir string, node Node, progress func(prot
 	step := protocol.Progress{Message: fmt.Sprintf("Downloading %s %s", p.name, p.version), Total: len(packages)}
 	progress(step)
 	err = runNPM(ctx, dir, node, func() {
-		step.Done = min(step.Done+1, step.Total-1)
-		progress(step)
+		if step.Done < step.Total-1 {
+			step.Done++
+			progress(step)
+		}
 	})
 	if err != nil {
 		return err

@@ -85,6 +85,8 @@ func isSuitable(version string) bool {
 	return err == nil && (major >= 24 || major == 22 && minor >= 19)
 }
 
+var homebrewPrefixes = []string{"/opt/homebrew", "/home/linuxbrew/.linuxbrew", "/usr/local"}
+
 // nodeFolders yields lazily, so that the usual case lists no folder.
 func nodeFolders(yield func(string) bool) {
 	folders := filepath.SplitList(os.Getenv("PATH"))
@@ -98,7 +100,7 @@ func nodeFolders(yield func(string) bool) {
 	}
 	home, _ := os.UserHomeDir()
 	data := cmp.Or(os.Getenv("XDG_DATA_HOME"), home+"/.local/share")
-	for _, manager := range [][2]string{
+	managers := [][2]string{
 		{cmp.Or(os.Getenv("NVM_DIR"), home+"/.nvm"), "versions/node/*/bin"},
 		{cmp.Or(os.Getenv("FNM_DIR"), data+"/fnm"), "node-versions/*/installation/bin"},
 		{home + "/.fnm", "node-versions/*/installation/bin"},
@@ -106,10 +108,11 @@ func nodeFolders(yield func(string) bool) {
 		{cmp.Or(os.Getenv("MISE_DATA_DIR"), data+"/mise"), "installs/node/*/bin"},
 		{cmp.Or(os.Getenv("ASDF_DATA_DIR"), home+"/.asdf"), "installs/nodejs/*/bin"},
 		{cmp.Or(os.Getenv("VOLTA_HOME"), home+"/.volta"), "tools/image/node/*/bin"},
-		{"/opt/homebrew", "opt/node*/bin"},
-		{"/home/linuxbrew/.linuxbrew", "opt/node*/bin"},
-		{"/usr/local", "opt/node*/bin"},
-	} {
+	}
+	for _, prefix := range homebrewPrefixes {
+		managers = append(managers, [2]string{prefix, "opt/node*/bin"})
+	}
+	for _, manager := range managers {
 		versions, _ := fs.Glob(os.DirFS(manager[0]), manager[1])
 		for _, version := range slices.Backward(versions) {
 			if !yield(filepath.Join(manager[0], version)) {
