@@ -1,0 +1,126 @@
+// Package app holds the control plane's rules: what may be approved, when it
+// is dispatched, and what the events that come back may change. It executes
+// nothing but KAIWU's own bridge, through launcher.go.
+package app
+
+import (
+	"context"
+	"crypto/ed25519"
+	"errors"
+	"fmt"
+	"os"
+	"sync"
+	"sync/atomic"
+	"time"
+
+	"github.com/gofrs/flock"
+
+	"kaiwu/bridge/protocol"
+	"kaiwu/store"
+)
+
+// Options wire an App to its surroundings.
+type Options struct {
+	Home    protocol.Home
+	Version string
+	Presets []protocol.Preset
+	// Executable is the KAIWU binary that runs the bridge.
+	Executable string
+	// SearchPath, if set, gives the bridge's PATH when no setting overrides it.
+	SearchPath func() string
+	// WrapBridge, if set, may put a supervisor around an attempt's command,
+	// and add to its environment. The supervisor must keep open descriptors.
+	WrapBridge func(dispatchID string, command, env []string) (wrapped, wrappedEnv []string)
+	// Now, if set, replaces the clock.
+	Now func() time.Time
+}
+
+// App is the control plane of one data folder. One process holds it at a time.
+type App struct {
+	Options
+	db   *store.DB
+	lock *flock.Flock
+	key  ed25519.PrivateKey
+
+	catalog atomic.Pointer[catalog]
+	secrets secrets
+	links   links
+	feed    feed
+
+	scheduler  scheduler
+	inboxes    sync.Map // By harness name, of *inboxReader.
+	delivering sync.Mutex
+	// watcher is nil while the App serves a single command.
+	watcher atomic.Pointer[watcher]
+
+	closing context.Context //nolint:containedctx // It bounds work that outlives a request.
+	close   context.CancelFunc
+}
+
+// ErrInUse means that another process holds the data folder.
+var ErrInUse = errors.New("another KAIWU is using this data folder")
+
+// Open takes the data folder, and makes it if it is new.
+func Open(options Options) (_ *App, err error) {
+	if options.Now == nil {
+		options.Now = time.Now
+	}
+	a := &App{Options: options}
+	if a.lock, err = lockHome(a.Home); err != nil {
+		return nil, err
+	}
+	a.closing, a.close = context.WithCancel(context.Background())
+	defer func() {
+		if err != nil {
+			err = errors.Join(err, a.Close())
+		}
+	}()
+	if a.key, err = loadSigningKey(a.Home); err != nil {
+		return nil, err
+	}
+	if a.db, err = store.Open(a.Home.Database(), a.key); err != nil {
+		return nil, err
+	}
+	if a.feed.last, err = a.db.LastSeq(); err != nil {
+		return nil, err
+	}
+	a.db.OnCommit = a.feed.publish
+	loaded, err := a.loadCatalog(a.db.Reader)
+	if err != nil {
+		return nil, err
+	}
+	a.catalog.Store(loaded)
+	return a, a.loadSecrets()
+}
+
+func lockHome(home protocol.Home) (*flock.Flock, error) {
+	if err := os.MkdirAll(home.Path(), 0o700); err != nil {
+		return nil, fmt.Errorf("make the data folder: %w", err)
+	}
+	// Whoever can enter the folder can reach the socket and the signing key.
+	if err := os.Chmod(home.Path(), 0o700); err != nil { //nolint:gosec // A folder needs its x bit.
+		return nil, fmt.Errorf("make the data folder private: %w", err)
+	}
+	lock := flock.New(home.Path("app.lock"))
+	if locked, err := lock.TryLock(); err != nil {
+		return nil, err
+	} else if !locked {
+		return nil, ErrInUse
+	}
+	return lock, nil
+}
+
+// Close frees the data folder. Running attempts go on.
+func (a *App) Close() error {
+	a.close()
+	var err error
+	if w := a.watcher.Load(); w != nil {
+		err = w.stop()
+	}
+	if a.db != nil {
+		err = errors.Join(err, a.db.Close())
+	}
+	return errors.Join(err, a.lock.Close())
+}
+
+func (a *App) now() time.Time { return a.Now().UTC().Truncate(time.Millisecond) }

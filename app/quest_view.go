@@ -1,0 +1,88 @@
+package app
+
+import (
+	"crypto/sha256"
+	"fmt"
+	"strings"
+
+	"kaiwu/bridge/protocol"
+	"kaiwu/store"
+)
+
+// Quest is a Quest as callers see it.
+type Quest struct {
+	store.QuestRecord
+	Digest             string       `json:"digest" doc:"Covers all that decides what would happen. Send it back to approve."`
+	IncludeUncommitted bool         `json:"include_uncommitted"`
+	Approval           *store.Grant `json:"approval,omitzero" doc:"The approval that the status follows."`
+	Attempts           []Attempt    `json:"attempts" doc:"Oldest first."`
+	Spending
+}
+
+// Attempt is an attempt as callers see it.
+type Attempt struct {
+	store.Attempt
+	Approval store.Grant `json:"approval"`
+	Cost     *float64    `json:"cost,omitzero" doc:"Absent when its model has no price."`
+}
+
+// Quest returns one Quest.
+func (a *App) Quest(id int64) (*Quest, error) {
+	q, err := loadQuest(a.db.Reader, id)
+	if err != nil {
+		return nil, err
+	}
+	return a.view(a.db.Reader, q)
+}
+
+func (a *App) view(r store.Reader, q *store.Quest) (*Quest, error) {
+	c := a.catalog.Load()
+	view := &Quest{QuestRecord: q.QuestRecord, IncludeUncommitted: q.Uncommitted != nil}
+	var err error
+	if _, view.Digest, err = c.resolve(q); err != nil {
+		return nil, err
+	}
+	if approval := currentApproval(q); approval != nil {
+		view.Approval = &approval.Grant
+	}
+	for _, attempt := range q.Attempts {
+		var own Spending
+		own.add(c.settings, attempt.Model, attempt.Usage)
+		view.add(c.settings, attempt.Model, attempt.Usage)
+		view.Attempts = append(view.Attempts, Attempt{*attempt, approvalOf(q, attempt).Grant, own.Cost})
+	}
+	if q.Status == StatusAwaitingConfirmation && q.Waiting == nil {
+		for _, attempt := range attemptsOf(q, currentApproval(q)) {
+			if attempt.Status == protocol.StatusCompleted {
+				view.Waiting, err = stackBlocks(r, attempt)
+			}
+		}
+	}
+	return view, err
+}
+
+// ETag names one state of an encoded answer.
+func ETag(encoded []byte) string {
+	sum := sha256.Sum256(encoded)
+	return fmt.Sprintf(`"%x"`, sum[:12])
+}
+
+// MatchesETag reports whether an If-Match or If-None-Match header names etag.
+func MatchesETag(header, etag string) bool {
+	return header == "*" || strings.Contains(header, etag)
+}
+
+func (a *App) checkETag(r store.Reader, q *store.Quest, header string) error {
+	if header == "" {
+		return nil
+	}
+	view, err := a.view(r, q)
+	if err != nil {
+		return err
+	}
+	encoded, err := store.Encode(view)
+	if err == nil && !MatchesETag(header, ETag(encoded)) {
+		return refuse(Stale, "changed", "Quest %d has changed since it was read.", q.ID).fix("Read it again.")
+	}
+	return err
+}

@@ -1,0 +1,70 @@
+package store
+
+import (
+	"embed"
+	"errors"
+	"fmt"
+	"io/fs"
+	"os"
+	"path/filepath"
+)
+
+//go:embed migrations/*.sql
+var migrationFiles embed.FS
+
+// migrations returns the scripts in order. A database's format version, its
+// user_version, is the number of them that it has had.
+func migrations() []string {
+	names, _ := fs.Glob(migrationFiles, "migrations/*.sql") // The pattern is valid.
+	scripts := make([]string, len(names))
+	for i, name := range names {
+		script, _ := migrationFiles.ReadFile(name) // Glob has just found it.
+		scripts[i] = string(script)
+	}
+	return scripts
+}
+
+func (db *DB) migrate(path string, scripts []string) error {
+	var version int
+	if err := db.writer.QueryRow(`PRAGMA user_version`).Scan(&version); err != nil {
+		return err
+	}
+	if version > len(scripts) {
+		return fmt.Errorf("it has format %d, from a newer KAIWU, and this one reads up to format %d; it was left untouched: upgrade KAIWU",
+			version, len(scripts))
+	}
+	// Without fullfsync, macOS acknowledges a commit that is not on the disk yet.
+	if _, err := db.writer.Exec(`PRAGMA journal_mode = WAL; PRAGMA fullfsync = ON; PRAGMA journal_size_limit = 67108864`); err != nil {
+		return err
+	}
+	for ; version < len(scripts); version++ {
+		if version > 0 {
+			if err := db.backUpFormat(path, version); err != nil {
+				return fmt.Errorf("back up format %d: %w", version, err)
+			}
+		}
+		err := db.Write(func(tx *Tx) error {
+			if err := tx.exec(fmt.Sprintf("%s;\nPRAGMA user_version = %d", scripts[version], version+1)); err != nil || version > 0 {
+				return err
+			}
+			// Even an empty chain is signed, so a missing head is always a fault.
+			return tx.signHead(db.key)
+		})
+		if err != nil {
+			return fmt.Errorf("migrate to format %d: %w", version+1, err)
+		}
+	}
+	return nil
+}
+
+func (db *DB) backUpFormat(path string, version int) error {
+	backup := filepath.Join(filepath.Dir(path), "backups", fmt.Sprintf("format-%d.db", version))
+	partial := backup + ".partial"
+	if err := errors.Join(os.MkdirAll(filepath.Dir(backup), 0o700), os.RemoveAll(partial)); err != nil {
+		return err
+	}
+	if _, err := db.writer.Exec(`VACUUM INTO ?`, partial); err != nil {
+		return err
+	}
+	return os.Rename(partial, backup)
+}
