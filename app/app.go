@@ -75,13 +75,16 @@ func Open(options Options) (_ *App, err error) {
 			err = errors.Join(err, a.Close())
 		}
 	}()
+	if err := finishRestore(a.Home); err != nil {
+		return nil, err
+	}
 	if a.key, err = loadSigningKey(a.Home); err != nil {
 		return nil, err
 	}
 	if a.db, err = store.Open(a.Home.Database(), a.key); err != nil {
 		return nil, err
 	}
-	if a.feed.last, err = a.db.LastSeq(); err != nil {
+	if _, a.feed.last, err = a.db.Head(); err != nil {
 		return nil, err
 	}
 	a.db.OnCommit = a.feed.publish

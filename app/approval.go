@@ -8,6 +8,8 @@ import (
 	"kaiwu/store"
 )
 
+const entryApproved = "quest.approved"
+
 // The ways in which an approval ends before it is used up.
 const (
 	endedVoided    = "voided"
@@ -150,7 +152,7 @@ func (a *App) grant(tx *store.Tx, q *store.Quest, by protocol.Actor, grant store
 	}
 	q.Approvals, q.Decision = append(q.Approvals, approval), nil
 	tx.AfterCommit(a.rescheduleDependants)
-	return a.commit(tx, q, by, "quest.approved", 0, approval)
+	return a.commit(tx, q, by, entryApproved, 0, approval)
 }
 
 // Withdraw takes back an approval before its attempt starts.

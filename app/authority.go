@@ -30,6 +30,9 @@ const (
 	ChannelMCP      = "mcp"
 )
 
+// ChannelBrowser is the channel of a token that came from a sign-in link.
+const ChannelBrowser = "browser"
+
 // Caller is who makes a request.
 type Caller struct {
 	protocol.Actor

@@ -27,6 +27,8 @@ type dispatchRecord struct {
 	store.Dispatch
 	Quest    string `json:"quest_json"`
 	Approval string `json:"approval_json"`
+	// Unsent marks one that failed before it reached the Outbox.
+	Unsent bool `json:"unsent,omitzero"`
 }
 
 func isOutside(target protocol.Target) bool { return target.Driver == protocol.DriverJSONL }
@@ -57,6 +59,7 @@ func (a *App) dispatch(seen *store.Quest, next start, base stack, tip string) er
 	if fault == nil {
 		fault = stage(dir, record)
 	}
+	record.Unsent = fault != nil
 	recorded := false
 	err = a.changeWaiting(seen, func(tx *store.Tx, q *store.Quest) error {
 		if a.lapse(q) != "" {

@@ -32,7 +32,7 @@ func (a *App) Authenticate(secret string) (Caller, error) {
 	}
 	channel := "token:" + token.Name
 	if token.Browser {
-		channel = "browser"
+		channel = ChannelBrowser
 	}
 	return Caller{protocol.Actor{Name: token.Owner, Channel: channel}, Scope(token.Scope)}, nil
 }

@@ -85,31 +85,21 @@ func (h Head) SignedBy(key ed25519.PublicKey) bool {
 	return ed25519.Verify(key, h.message(), h.Signature)
 }
 
-// Head returns the stored head, unchecked.
-func (r Reader) Head() (Head, error) {
-	var head Head
+// Head returns the stored head, unchecked, and the number of the newest entry
+// at that same moment. A missing head is the zero Head, which no key signed.
+func (r Reader) Head() (head Head, last int64, err error) {
 	var hash []byte
-	err := r.sql.QueryRow(`SELECT seq, hash, signature FROM audit_head`).Scan(&head.Seq, &hash, &head.Signature)
+	err = r.sql.QueryRow(`SELECT last, coalesce(seq, 0), hash, signature
+		FROM (SELECT coalesce(max(seq), 0) AS last FROM audit) LEFT JOIN audit_head`).Scan(&last, &head.Seq, &hash, &head.Signature)
 	copy(head.Hash[:], hash)
-	return head, notFound(err)
-}
-
-// LastSeq is the number of the newest entry, or 0.
-func (r Reader) LastSeq() (seq int64, err error) {
-	err = r.sql.QueryRow(`SELECT coalesce(max(seq), 0) FROM audit`).Scan(&seq)
-	return seq, err
+	return head, last, err
 }
 
 // headToExtend returns what the next entry follows. Extending a head that is
 // not ours would put our signature on a forgery, so the chain then goes on
 // from a hash that nothing has, and stays broken at that place for good.
 func (db *DB) headToExtend() (Head, error) {
-	own := Reader{db.writer}
-	head, err := own.Head()
-	if err != nil && !errors.Is(err, ErrNotFound) {
-		return head, err
-	}
-	last, err := own.LastSeq()
+	head, last, err := Reader{db.writer}.Head()
 	if public, _ := db.key.Public().(ed25519.PublicKey); head.Seq < last || !head.SignedBy(public) {
 		head = Head{Seq: last, Hash: sha256.Sum256([]byte("broken"))}
 	}

@@ -1,7 +1,9 @@
 package store
 
 import (
+	"cmp"
 	"database/sql"
+	"math"
 	"time"
 
 	"github.com/go-json-experiment/json"
@@ -76,7 +78,7 @@ func (tx *Tx) Reject(line RejectedLine, hash string) error {
 		line.Harness, hash, document{line})
 }
 
-// RejectedLines returns the newest lines with an id below before.
+// RejectedLines returns the newest lines with an id below before, unless that is 0.
 func (r Reader) RejectedLines(harness string, before int64, limit int) ([]RejectedLine, error) {
 	scan := func(row *sql.Rows) (line RejectedLine, err error) {
 		var id int64
@@ -89,7 +91,7 @@ func (r Reader) RejectedLines(harness string, before int64, limit int) ([]Reject
 		return line, err
 	}
 	return list(r, scan, `SELECT id, document FROM rejected_lines WHERE +harness = ? AND id < ? ORDER BY id DESC LIMIT ?`,
-		harness, before, limit)
+		harness, cmp.Or(before, math.MaxInt64), limit)
 }
 
 // CountRejected counts the lines of a harness that were set aside.
