@@ -15,7 +15,7 @@ var Version = "dev"
 // Main runs a command line and returns its exit code.
 func Main(args []string) int {
 	root := &cobra.Command{Use: "kaiwu", Version: Version, SilenceUsage: true, SilenceErrors: true}
-	root.AddCommand(bridgeCommand())
+	root.AddCommand(serveCommand(), openAPICommand(), bridgeCommand())
 	root.SetArgs(args)
 	if err := root.Execute(); err != nil {
 		fmt.Fprintln(os.Stderr, "kaiwu:", err)
