@@ -34,3 +34,8 @@ func JSON(value any) string {
 	text, _ := json.Marshal(value, json.Deterministic(true), jsontext.AllowInvalidUTF8(true))
 	return string(text)
 }
+
+// WithPath returns a command line that runs args with folder first on PATH.
+func WithPath(folder string, args []string) []string {
+	return append([]string{"/bin/sh", "-c", `PATH=$0:$PATH exec "$@"`, folder}, args...)
+}

@@ -21,6 +21,13 @@ func opencodePreset() protocol.Preset {
 	}
 }
 
+// startOpencode keeps it from downloading at every start: npm packages, unless
+// its configuration folder is read-only, and ripgrep for its search tools.
+const startOpencode = `folder=${XDG_CONFIG_HOME:-$HOME/.config}
+mkdir -p "$folder" && rm -rf "$folder/opencode" && ln -s "$0" "$folder/opencode" || exit
+command -v rg >/dev/null || export OPENCODE_PERMISSION='{"glob":"deny","grep":"deny","skill":"deny"}'
+exec "$@"`
+
 func launchOpencode(task harness.Task) harness.Launch {
 	model, edit := "kaiwu/"+task.Target.Model, "deny"
 	if task.Write {
@@ -41,8 +48,8 @@ func launchOpencode(task harness.Task) harness.Launch {
 	}
 	env := map[string]string{
 		"OPENCODE_CONFIG_CONTENT": harness.JSON(config),
-		// It installs npm packages in its configuration folder, unless that is read-only.
-		"XDG_CONFIG_HOME": task.Config,
+		// On macOS its server listens on the host's loopback.
+		"OPENCODE_SERVER_PASSWORD": task.ModelKey,
 		"OPENCODE_DB":     path.Join(task.State, "opencode.db"),
 		"OPENCODE_EXPERIMENTAL_BASH_DEFAULT_TIMEOUT_MS": fmt.Sprint(task.Timeout.Milliseconds()),
 		"OPENCODE_EXPERIMENTAL_DISABLE_FILEWATCHER":     "1",
@@ -51,7 +58,7 @@ func launchOpencode(task harness.Task) harness.Launch {
 		env["OPENCODE_DISABLE_"+feature] = "1"
 	}
 	return harness.Launch{
-		Args: slices.Concat(task.Command, []string{"acp", "--pure"}), Env: env,
-		Files: map[string]string{"opencode/.gitignore": "", "opencode/opencode.json": `{"$schema":"https://opencode.ai/config.json"}`},
+		Args: slices.Concat([]string{"/bin/sh", "-c", startOpencode, task.Config}, task.Command, []string{"acp", "--pure"}), Env: env,
+		Files: map[string]string{".gitignore": "", "opencode.json": `{"$schema":"https://opencode.ai/config.json"}`},
 	}
 }

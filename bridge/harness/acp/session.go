@@ -90,13 +90,17 @@ func explain(what string, err error) error {
 func answerPermission(request gjson.Result, write bool, record *transcript) sdk.RequestPermissionResponse {
 	call := record.noteCall(request.Get("toolCall"))
 	allowed := []string{"read", "search", "think", "fetch", "execute"}
-	wanted := []string{"reject_once", "reject_always"}
-	if slices.Contains(allowed, call.kind) || write && call.kind != "switch_mode" {
+	var wanted []string
+	switch {
+	case write && call.kind != "switch_mode":
 		wanted = []string{"allow_once", "allow_always"}
-	} else {
+	case slices.Contains(allowed, call.kind):
+		// An agent may take "always" to cover its edits too.
+		wanted = []string{"allow_once"}
+	default:
 		record.add(protocol.Entry{Kind: protocol.EntryNotice, Text: "KAIWU refused what the approved mode does not allow: " + call.title})
 	}
-	for _, kind := range wanted {
+	for _, kind := range append(wanted, "reject_once", "reject_always") {
 		for _, option := range request.Get("options").Array() {
 			if option.Get("kind").Str == kind {
 				return sdk.RequestPermissionResponse{Outcome: sdk.NewRequestPermissionOutcomeSelected(sdk.PermissionOptionId(option.Get("optionId").Str))}

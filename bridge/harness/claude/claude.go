@@ -3,7 +3,9 @@ package claude
 
 import (
 	"context"
+	_ "embed"
 	"fmt"
+	"os/exec"
 	"slices"
 	"strings"
 
@@ -45,24 +47,46 @@ func launch(task harness.Task) (harness.Launch, error) {
 	if task.Write {
 		mode, offered = "acceptEdits", offered+",Edit,Write"
 	}
+	// Its own sandbox does not start without socat.
+	_, missing := exec.LookPath("socat")
+	nests := task.Nest && missing == nil
 	// --restricted and --strict-mcp-config leave a repository's settings, hooks
 	// and MCP servers unread.
 	args := slices.Concat(task.Command, []string{
 		"--print", "--output-format=stream-json", "--verbose", "--no-session-persistence", "--model=" + task.Target.Model,
 		"--restricted", "--strict-mcp-config", "--disable-slash-commands", "--permission-prompts=none",
 		"--permission-mode=" + mode, "--tools=" + offered, "--allowedTools=Bash", "--add-dir=" + task.Workspace,
-		"--settings=" + harness.JSON(harness.Object{"sandbox": ownSandbox(task)}),
+		"--settings=" + harness.JSON(harness.Object{"sandbox": ownSandbox(task, nests)}),
 	})
-	return harness.Launch{
-		Args: args, Env: environment(task),
+	start := harness.Launch{
+		Args: args, Env: environment(task), Sandboxed: nests,
+		Placeholders: strings.Fields(`.bash_profile .bashrc .claude .gitconfig .gitmodules .idea .mcp.json .profile .ripgreprc .vscode .zprofile .zshrc`),
 		Follow: func(_ context.Context, process harness.Process) (harness.Outcome, error) {
 			return follow(process, task.Prompt)
 		},
-	}, nil
+	}
+	if nests {
+		start.Args, start.Files = harness.WithPath(task.Config, args), map[string]string{"bwrap": sharedNetwork}
+	}
+	return start, nil
 }
 
-func ownSandbox(task harness.Task) harness.Object {
-	return harness.Object{"enabled": false}
+//go:embed bwrap.sh
+var sharedNetwork string
+
+func ownSandbox(task harness.Task, enabled bool) harness.Object {
+	files := harness.Object{"allowWrite": task.Writable}
+	if task.Write {
+		files["allowWrite"] = append([]string{task.Workspace}, task.Writable...)
+	} else {
+		files["denyWrite"] = []string{task.Workspace}
+	}
+	return harness.Object{
+		"enabled": enabled, "failIfUnavailable": true, "autoAllowBashIfSandboxed": true, "allowUnsandboxedCommands": false,
+		"filesystem": files,
+		// Processes and sockets are KAIWU's to confine, and a project's tests need both.
+		"enableWeakerNestedSandbox": true, "network": harness.Object{"allowAllUnixSockets": true},
+	}
 }
 
 func environment(task harness.Task) map[string]string {

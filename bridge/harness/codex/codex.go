@@ -55,11 +55,14 @@ func launch(task harness.Task) (harness.Launch, error) {
 	for _, setting := range settings {
 		args = append(args, "--config", setting)
 	}
+	// Codex copes with a /proc that it cannot mount again, as under root, only
+	// when it uses the bubblewrap that it ships.
+	resources := path.Join(task.Command[0], "../../codex-resources")
 	return harness.Launch{
-		Args:         append(args, "-"),
+		Args:         harness.WithPath(resources, append(args, "-")),
 		Env:          map[string]string{"CODEX_HOME": task.State, keyVariable: task.ModelKey},
 		Sandboxed:    task.Nest,
-		Placeholders: []string{".codex", ".agents", ".aws", ".git"},
+		Placeholders: []string{".codex", ".agents", ".aws"},
 		Follow: func(_ context.Context, process harness.Process) (harness.Outcome, error) {
 			return follow(process, task.Prompt)
 		},
