@@ -63,11 +63,15 @@ type Gateway struct {
 	usage   protocol.Usage
 	failure *protocol.Failure
 	refused []string
+
+	failuresInARow int
 }
 
 const (
 	maxRequestsInFlight = 8
 	maxRefusedHosts     = 50
+	// maxFailuresInARow stops a harness that would ask again until its time is up.
+	maxFailuresInARow = 10
 )
 
 // New returns a gateway that serves nothing yet.
@@ -160,7 +164,8 @@ func (g *Gateway) Failure() *protocol.Failure {
 	return new(*g.failure)
 }
 
-// Exhausted is closed when a request is refused for the budget.
+// Exhausted is closed when the attempt should stop: a request was refused for
+// the budget, or the model keeps failing. Failure then says which, for good.
 func (g *Gateway) Exhausted() <-chan struct{} { return g.exhausted }
 
 // RefusedHosts lists the first hosts that were refused, each in the form that
@@ -191,14 +196,18 @@ func (g *Gateway) count(usage protocol.Usage) {
 	}
 }
 
-// conclude records how a request ended. A spent budget is final.
+// conclude records how a request ended.
 func (g *Gateway) conclude(failure *protocol.Failure) {
 	g.mutex.Lock()
 	defer g.mutex.Unlock()
-	if g.failure != nil && g.failure.Reason == protocol.ReasonBudget {
+	select {
+	case <-g.exhausted:
 		return
+	default:
 	}
-	if g.failure = failure; failure != nil && failure.Reason == protocol.ReasonBudget {
+	if g.failure = failure; failure == nil {
+		g.failuresInARow = 0
+	} else if g.failuresInARow++; g.failuresInARow == maxFailuresInARow || failure.Reason == protocol.ReasonBudget {
 		close(g.exhausted)
 	}
 }

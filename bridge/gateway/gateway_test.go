@@ -142,6 +142,21 @@ func TestBudgetStopsTheNextRequest(t *testing.T) {
 	require.Equal(t, &protocol.Failure{Reason: protocol.ReasonBudget, Message: "The attempt has used 240 tokens, and its budget is 200."}, gateway.Failure())
 }
 
+func TestModelThatKeepsFailingEndsTheAttempt(t *testing.T) {
+	t.Parallel()
+	gateway := serve(t, Config{Wire: protocol.WireChat, Upstream: scripted.New(scripted.Fail(503))})
+	for range maxFailuresInARow {
+		select {
+		case <-gateway.Exhausted():
+			t.Fatal("it gave up early")
+		default:
+			gateway.post(chatPath, chatRequest)
+		}
+	}
+	<-gateway.Exhausted()
+	require.Equal(t, protocol.ReasonModelError, gateway.Failure().Reason)
+}
+
 func TestBadSettingsAreNamed(t *testing.T) {
 	t.Parallel()
 	for want, config := range map[string]Config{

@@ -44,6 +44,10 @@ func (r *relay) WriteHeader(status int) {
 			r.client.Header().Add(name, masker.MaskString(value))
 		}
 	}
+	if status == http.StatusUnauthorized {
+		// Claude Code would ask again, in the hope of a refreshed key.
+		r.client.Header().Set("X-Should-Retry", "false")
+	}
 	r.status, r.masked = status, masker.Writer(r.client)
 	r.client.WriteHeader(status)
 }
