@@ -4,9 +4,6 @@ package acp
 
 import (
 	"context"
-	"maps"
-	"slices"
-	"strings"
 
 	"kaiwu/bridge/harness"
 	"kaiwu/bridge/protocol"
@@ -38,27 +35,12 @@ func tools(target protocol.Target) harness.Tools {
 }
 
 func launch(task harness.Task) (harness.Launch, error) {
-	start := harness.Launch{Env: map[string]string{}}
-	variables := map[string]string{"KAIWU_MODEL_URL": task.ModelURL, "KAIWU_MODEL_KEY": task.ModelKey, "KAIWU_MODEL": task.Target.Model}
-	var pairs []string
-	for name, value := range variables {
-		pairs = append(pairs, "${"+name+"}", value)
-	}
-	expand := strings.NewReplacer(pairs...).Replace
+	start := harness.Launch{Args: task.Command}
 	switch task.Target.Harness {
 	case opencode:
 		start = launchOpencode(task)
 	case gemini:
 		start = launchGemini(task)
-	default:
-		maps.Copy(start.Env, variables)
-		start.Args = slices.Clone(task.Command)
-		for i, arg := range start.Args {
-			start.Args[i] = expand(arg)
-		}
-	}
-	for name, value := range task.Target.Env {
-		start.Env[name] = expand(value)
 	}
 	start.Follow = func(ctx context.Context, process harness.Process) (harness.Outcome, error) {
 		return converse(ctx, process, task)

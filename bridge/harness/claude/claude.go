@@ -95,11 +95,18 @@ func environment(task harness.Task) map[string]string {
 		keyVariable = "CLAUDE_CODE_OAUTH_TOKEN"
 	}
 	timeout := fmt.Sprint(task.Timeout.Milliseconds())
-	return map[string]string{
+	env := map[string]string{
 		keyVariable: task.ModelKey, "ANTHROPIC_BASE_URL": task.ModelURL, "CLAUDE_CONFIG_DIR": task.State,
 		// Its side requests stay on the approved model, which another provider has too.
 		"ANTHROPIC_DEFAULT_HAIKU_MODEL": task.Target.Model,
 		"BASH_DEFAULT_TIMEOUT_MS":       timeout, "BASH_MAX_TIMEOUT_MS": timeout,
-		"CLAUDE_CODE_MAX_RETRIES": "2", "CLAUDE_CODE_DISABLE_NONESSENTIAL_TRAFFIC": "1",
+		"CLAUDE_CODE_MAX_RETRIES": "5", "CLAUDE_CODE_DISABLE_NONESSENTIAL_TRAFFIC": "1",
 	}
+	if !strings.HasPrefix(task.Target.Model, "claude") {
+		// Other providers of the wire refuse what only Anthropic knows: beta fields,
+		// and system messages in mid-conversation.
+		env["CLAUDE_CODE_MODEL_CAPABILITIES"] = "-mid_conv_system"
+		env["CLAUDE_CODE_DISABLE_EXPERIMENTAL_BETAS"] = "1"
+	}
+	return env
 }
