@@ -48,7 +48,10 @@ func (a *App) Accept(by Caller, id int64, choice Acceptance) (*Quest, error) {
 		return a.commit(tx, q, by.Actor, "delivery.started", choice.Attempt, decision)
 	})
 	if err == nil {
-		err = a.deliver(id)
+		// The scheduler keeps trying a delivery that is left unfinished.
+		if err = a.deliver(id); err != nil {
+			a.reschedule()
+		}
 	}
 	if err != nil {
 		return nil, err

@@ -9,6 +9,8 @@ import (
 	"slices"
 	"time"
 
+	"github.com/go-json-experiment/json"
+
 	"kaiwu/bridge/protocol"
 	"kaiwu/store"
 )
@@ -36,7 +38,7 @@ func (a *App) Reject(by Caller, id int64, reason string) (*Quest, error) {
 }
 
 func (a *App) decide(tx *store.Tx, q *store.Quest, decision store.Decision) error {
-	if approval := currentApproval(q); len(dueStarts(q)) > 0 || slices.ContainsFunc(q.Attempts, (*store.Attempt).Active) {
+	if approval := currentApproval(q); approval != nil && decision.Status == StatusCancelled {
 		approval.Ended = endedCancelled
 		if err := tx.SaveApproval(q.ID, approval); err != nil {
 			return err
@@ -77,12 +79,14 @@ func (a *App) Cancel(ctx context.Context, by Caller, id int64, reason string) (*
 		}
 		a.awaitEnd(patience, id)
 	case <-giveUp:
+	case <-ctx.Done():
+		return nil, ctx.Err()
 	}
 	return a.Quest(id)
 }
 
-// tellBridges leaves the decision in the folder of each unfinished attempt,
-// where it also survives a crash of this process.
+// tellBridges leaves the decision in the folder of each unfinished attempt.
+// told says that it now survives a crash: adoptCancel would find it.
 func (a *App) tellBridges(q *store.Quest, decision store.Decision) (told bool, err error) {
 	text, err := store.Encode(decision)
 	if err != nil {
@@ -92,16 +96,59 @@ func (a *App) tellBridges(q *store.Quest, decision store.Decision) (told bool, e
 		if !attempt.Active() {
 			continue
 		}
-		dir := a.dispatchDir(q, attempt)
-		path := filepath.Join(dir, protocol.CancelFile)
-		// On a full disk the file is still made, and its name is what counts.
-		written := os.WriteFile(path, text, 0o600)
-		if !errors.Is(written, fs.ErrNotExist) {
+		// In this order, a folder that is being published cannot slip between the two.
+		for _, dir := range []string{stagedDir(a.dispatchDir(q, attempt)), a.dispatchDir(q, attempt)} {
+			path := filepath.Join(dir, protocol.CancelFile)
+			// On a full disk the file is still made, and its name is what counts.
+			written := createFile(path, text)
+			if errors.Is(written, fs.ErrNotExist) {
+				continue
+			}
+			if attempt.SelfReported {
+				written = errors.Join(written, protocol.WriteStatus(dir, protocol.StatusCancelled))
+			}
 			err = errors.Join(err, written, protocol.Flush(dir))
+			told = told || !attempt.SelfReported && exists(path)
 		}
-		told = told || exists(path)
 	}
 	return told, err
+}
+
+// createFile leaves a file that is there as it is, so no reader finds it emptied.
+func createFile(path string, content []byte) error {
+	file, err := os.OpenFile(path, os.O_CREATE|os.O_EXCL|os.O_WRONLY, 0o600)
+	if errors.Is(err, fs.ErrExist) {
+		return nil
+	} else if err != nil {
+		return err
+	}
+	_, err = file.Write(content)
+	return errors.Join(err, file.Close())
+}
+
+// adoptCancel records a cancel that reached a bridge's folder but, by a crash
+// or a busy database, not the record. The attempt may have ended otherwise.
+func (a *App) adoptCancel(tx *store.Tx, q *store.Quest) error {
+	approval := currentApproval(q)
+	if q.Decision != nil || q.Accepting != nil || approval.Ended == endedCancelled {
+		return nil
+	}
+	for _, attempt := range attemptsOf(q, approval) {
+		// An outside bridge can write its folder, and must not speak for a person.
+		if attempt.SelfReported {
+			continue
+		}
+		text, missing := os.ReadFile(filepath.Join(a.dispatchDir(q, attempt), protocol.CancelFile))
+		if missing != nil && attempt.Status != protocol.StatusCancelled {
+			continue
+		}
+		var decision store.Decision
+		if json.Unmarshal(a.masker().Mask(text), &decision) != nil || decision.Status != StatusCancelled {
+			decision = store.Decision{Status: StatusCancelled, By: system}
+		}
+		return a.applyCancel(tx, q, decision)
+	}
+	return nil
 }
 
 // recordCancel keeps trying while the database is busy. approvals is how many
@@ -119,13 +166,7 @@ func (a *App) recordCancel(id int64, approvals int, decision store.Decision) err
 			if len(q.Approvals) > approvals {
 				return refuse(Conflict, "changed", "Quest %d was approved meanwhile.", id).fix("Cancel it again.")
 			}
-			if _, err := a.tellBridges(q, decision); err != nil {
-				a.warn("telling a bridge to stop", err)
-			}
-			if err := a.decide(tx, q, decision); err != nil {
-				return err
-			}
-			return a.cancelOutside(tx, q)
+			return a.applyCancel(tx, q, decision)
 		})
 		if !store.IsBusy(err) || a.closing.Err() != nil {
 			return err
@@ -133,11 +174,16 @@ func (a *App) recordCancel(id int64, approvals int, decision store.Decision) err
 	}
 }
 
-// cancelOutside ends the attempts of outside bridges, which KAIWU can only ask to stop.
-func (a *App) cancelOutside(tx *store.Tx, q *store.Quest) error {
+// applyCancel also ends the attempts of outside bridges, which KAIWU can only ask to stop.
+func (a *App) applyCancel(tx *store.Tx, q *store.Quest, decision store.Decision) error {
+	_, err := a.tellBridges(q, decision)
+	a.warn("telling a bridge to stop", err)
+	if err := a.decide(tx, q, decision); err != nil {
+		return err
+	}
 	for _, attempt := range q.Attempts {
 		if attempt.Active() && attempt.SelfReported {
-			if err := a.endAttempt(tx, q, attempt, nil); err != nil {
+			if err := a.endAttempt(tx, q, attempt, nil, nil); err != nil {
 				return err
 			}
 		}

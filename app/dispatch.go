@@ -56,11 +56,13 @@ func (a *App) dispatch(seen *store.Quest, next start, base stack, tip string) er
 		return err
 	}
 	dir := a.dispatchDir(seen, attempt)
-	if fault == nil {
+	// A key may have been stored since the approval.
+	if fault = firstError(fault, a.refuseSecrets([]byte(record.Quest+record.Approval))); fault == nil {
 		fault = stage(dir, record)
 	}
 	record.Unsent = fault != nil
 	recorded := false
+	var unpublished error
 	err = a.changeWaiting(seen, func(tx *store.Tx, q *store.Quest) error {
 		if a.lapse(q) != "" {
 			return nil
@@ -69,20 +71,22 @@ func (a *App) dispatch(seen *store.Quest, next start, base stack, tip string) er
 		if err := tx.SaveAttempt(q, attempt); err != nil {
 			return err
 		}
-		if err := a.commit(tx, q, system, entryDispatched, attempt.Number, record); err != nil || fault == nil {
+		if err := a.commit(tx, q, system, entryDispatched, attempt.Number, record); err != nil {
 			return err
 		}
+		if fault == nil {
+			// Before the next transaction, so that no cancel comes between record and Outbox.
+			tx.AfterCommit(func() { unpublished = publish(dir) })
+			return nil
+		}
 		explained := Explain(fault)
-		return a.endAttempt(tx, q, attempt, &protocol.Failure{Reason: protocol.ReasonSetupFailed, Message: explained.Message, Remedy: explained.Remedy})
+		return a.endAttempt(tx, q, attempt, &protocol.Failure{Reason: protocol.ReasonSetupFailed, Message: explained.Message, Remedy: explained.Remedy}, nil)
 	})
 	if err != nil || !recorded || fault != nil {
 		unstage(dir)
 		return err
 	}
-	if err := publish(dir); err != nil {
-		return err
-	}
-	return a.superviseQuest(seen.ID)
+	return errors.Join(unpublished, a.superviseQuest(seen.ID))
 }
 
 func (a *App) planAttempt(q *store.Quest, approval *store.Approval, next start, base stack) (*store.Attempt, protocol.Run) {
@@ -175,10 +179,10 @@ func publish(dir string) error {
 	return protocol.Flush(filepath.Dir(dir))
 }
 
-// unstage removes only the three files that stage wrote, and then-empty folders.
+// unstage removes only the files that KAIWU wrote there, and then-empty folders.
 func unstage(dir string) {
 	staged := stagedDir(dir)
-	for _, name := range []string{protocol.QuestFile, protocol.ApprovalFile, protocol.StatusFile, ".", ".."} {
+	for _, name := range []string{protocol.QuestFile, protocol.ApprovalFile, protocol.StatusFile, protocol.CancelFile, ".", ".."} {
 		_ = os.Remove(filepath.Join(staged, name))
 	}
 }

@@ -4,11 +4,9 @@ import (
 	"bytes"
 	"cmp"
 	"errors"
-	"os"
-	"path/filepath"
-	"slices"
+	"strings"
+	"time"
 
-	"github.com/go-json-experiment/json"
 	"github.com/go-json-experiment/json/jsontext"
 
 	"kaiwu/bridge/protocol"
@@ -21,23 +19,26 @@ var endings = map[string]string{
 	protocol.EventCancelled: protocol.StatusCancelled,
 }
 
+// maxReportedTokens keeps a bridge's wild figure from overflowing every sum.
+const maxReportedTokens = 100 * maxTokenBudget
+
 // project folds an event into its attempt. Projecting one twice, or in another
 // order, gives the same Outcome, except that of two endings the first stands.
 func project(attempt *store.Attempt, event *protocol.Event) {
 	ending := endings[event.Type]
 	lively := event.Type == protocol.EventStarted || event.Type == protocol.EventProgress || event.Type == protocol.EventWaiting
-	if string(event.Payload.DispatchID) != attempt.DispatchID || (!lively && (ending == "" || !attempt.Active())) {
+	if !strings.EqualFold(string(event.Payload.DispatchID), attempt.DispatchID) || (!lively && (ending == "" || !attempt.Active())) {
 		return
 	}
-	o, at, evidence := &attempt.Outcome, event.OccurredAt.UTC(), event.Payload.Evidence
+	o, at, evidence := &attempt.Outcome, timeOf(event), event.Payload.Evidence
 	// What an outside bridge says of files and checks is no evidence.
 	if attempt.SelfReported {
 		evidence = protocol.Evidence{Reason: evidence.Reason, Usage: evidence.Usage}
 	}
 	o.Usage = protocol.Usage{
-		InputTokens:       max(o.Usage.InputTokens, evidence.Usage.InputTokens),
-		CachedInputTokens: max(o.Usage.CachedInputTokens, evidence.Usage.CachedInputTokens),
-		OutputTokens:      max(o.Usage.OutputTokens, evidence.Usage.OutputTokens),
+		InputTokens:       max(o.Usage.InputTokens, min(evidence.Usage.InputTokens, maxReportedTokens)),
+		CachedInputTokens: max(o.Usage.CachedInputTokens, min(evidence.Usage.CachedInputTokens, maxReportedTokens)),
+		OutputTokens:      max(o.Usage.OutputTokens, min(evidence.Usage.OutputTokens, maxReportedTokens)),
 	}
 	o.Usage.TotalTokens = o.Usage.InputTokens + o.Usage.OutputTokens
 	o.SessionID = cmp.Or(o.SessionID, shorten(string(event.Payload.SessionID), protocol.MaxTitleRunes))
@@ -54,9 +55,17 @@ func project(attempt *store.Attempt, event *protocol.Event) {
 	}
 }
 
+// timeOf is in UTC, unless that has a year which RFC 3339 cannot write.
+func timeOf(event *protocol.Event) time.Time {
+	if at := event.OccurredAt.UTC(); at.Year() >= 0 && at.Year() <= 9999 {
+		return at
+	}
+	return event.OccurredAt
+}
+
 func finish(attempt *store.Attempt, event *protocol.Event, evidence protocol.Evidence) {
 	o := &attempt.Outcome
-	o.Status, o.FinishedAt, o.Activity = endings[event.Type], event.OccurredAt.UTC(), nil
+	o.Status, o.FinishedAt, o.Activity = endings[event.Type], timeOf(event), nil
 	o.SessionID = cmp.Or(shorten(string(event.Payload.SessionID), protocol.MaxTitleRunes), o.SessionID)
 	o.Result = string(event.Payload.Result)
 	o.Checks, o.Change, o.Files, o.RefusedHosts, o.Notes = evidence.Checks, evidence.Change, evidence.Files, evidence.RefusedHosts, evidence.Notes
@@ -101,7 +110,7 @@ func (p *projector) ingest(harness string, event *protocol.Event, data []byte) (
 	if harness == system.Name {
 		entry.Actor = system
 	}
-	q, attempt, err := p.find(harness, cmp.Or(string(event.Payload.DispatchID), event.Payload.RefusedDispatchID))
+	q, attempt, err := p.find(harness, strings.ToLower(cmp.Or(string(event.Payload.DispatchID), event.Payload.RefusedDispatchID)))
 	if err != nil {
 		return false, err
 	}
@@ -189,30 +198,6 @@ func (p *projector) flush() error {
 		}
 	}
 	return nil
-}
-
-// adoptCancel records a cancel that reached the bridge but, by a crash or a
-// busy database, not the record.
-func (a *App) adoptCancel(tx *store.Tx, q *store.Quest) error {
-	if q.Decision != nil || q.Accepting != nil {
-		return nil
-	}
-	attempts := attemptsOf(q, currentApproval(q))
-	i := slices.IndexFunc(attempts, func(at *store.Attempt) bool { return at.Status == protocol.StatusCancelled && !at.SelfReported })
-	if i < 0 || currentApproval(q).Ended == endedCancelled {
-		return nil
-	}
-	var decision store.Decision
-	text, _ := os.ReadFile(filepath.Join(a.dispatchDir(q, attempts[i]), protocol.CancelFile))
-	if json.Unmarshal(text, &decision) != nil || decision.Status != StatusCancelled {
-		decision = store.Decision{Status: StatusCancelled, By: system}
-	}
-	_, err := a.tellBridges(q, decision)
-	a.warn("telling a bridge to stop", err)
-	if err := a.decide(tx, q, decision); err != nil {
-		return err
-	}
-	return a.cancelOutside(tx, q)
 }
 
 // replay rebuilds the attempts of a harness, and their Quests, from the stored events alone.

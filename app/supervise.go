@@ -6,6 +6,7 @@ import (
 	"io/fs"
 	"os"
 	"path/filepath"
+	"strings"
 
 	"github.com/go-json-experiment/json"
 
@@ -33,24 +34,28 @@ func (a *App) publishStaged() (err error) {
 		staged, _ := os.ReadDir(filepath.Join(a.outbox(h.Target), stagingFolder))
 		for _, entry := range staged {
 			dir := filepath.Join(a.outbox(h.Target), entry.Name())
-			if _, attempt, found := a.findDispatch(entry.Name()); errors.Is(found, store.ErrNotFound) || (found == nil && !attempt.Active()) {
-				unstage(dir)
-			} else if found == nil {
-				err = errors.Join(err, publish(dir))
-			} else {
-				err = errors.Join(err, found)
-			}
+			// With the writer's turn held, no cancel comes between the look and the move.
+			err = errors.Join(err, a.db.Write(func(tx *store.Tx) error {
+				_, attempt, err := findDispatch(tx.Reader, entry.Name())
+				if errors.Is(err, store.ErrNotFound) || (err == nil && !attempt.Active()) {
+					unstage(dir)
+					return nil
+				} else if err != nil {
+					return err
+				}
+				return publish(dir)
+			}))
 		}
 	}
 	return err
 }
 
-func (a *App) findDispatch(dispatchID string) (*store.Quest, *store.Attempt, error) {
-	ref, err := a.db.FindDispatch(dispatchID)
+func findDispatch(r store.Reader, dispatchID string) (*store.Quest, *store.Attempt, error) {
+	ref, err := r.FindDispatch(dispatchID)
 	if err != nil {
 		return nil, nil, err
 	}
-	q, err := a.db.Quest(ref.QuestID)
+	q, err := r.Quest(ref.QuestID)
 	if err != nil {
 		return nil, nil, err
 	}
@@ -131,6 +136,11 @@ func (a *App) abandon(q *store.Quest, attempt *store.Attempt, failure *protocol.
 	if err := a.syncInbox(attempt.Harness); err != nil {
 		return err
 	}
+	q, err := a.db.Quest(q.ID)
+	if err != nil || !q.Attempts[attempt.Number-1].Active() {
+		return err
+	}
+	files := leftEvidence(a.dispatchDir(q, attempt))
 	return a.changeQuest(q.ID, func(tx *store.Tx, q *store.Quest) error {
 		attempt := q.Attempts[attempt.Number-1]
 		if !attempt.Active() {
@@ -139,22 +149,35 @@ func (a *App) abandon(q *store.Quest, attempt *store.Attempt, failure *protocol.
 		if a.cancelled(q, attempt) {
 			failure = nil
 		}
-		return a.endAttempt(tx, q, attempt, failure)
+		return a.endAttempt(tx, q, attempt, failure, files)
 	})
+}
+
+// leftEvidence pins the transcript and the logs of a bridge that died, as far as they got.
+func leftEvidence(dir string) (files []protocol.File) {
+	entries, _ := os.ReadDir(dir)
+	for _, entry := range entries {
+		if path := filepath.Join(dir, entry.Name()); entry.Name() == protocol.TranscriptFile || logName.MatchString(entry.Name()) {
+			if file, err := protocol.HashFile(path); err == nil && protocol.Flush(path) == nil {
+				files = append(files, file)
+			}
+		}
+	}
+	return files
 }
 
 // endAttempt records, as an event of KAIWU's own, that an attempt failed or,
 // with no failure, was cancelled. Being an event, it survives a replay.
-func (a *App) endAttempt(tx *store.Tx, q *store.Quest, attempt *store.Attempt, failure *protocol.Failure) error {
+func (a *App) endAttempt(tx *store.Tx, q *store.Quest, attempt *store.Attempt, failure *protocol.Failure, files []protocol.File) error {
 	event := &protocol.Event{
 		Schema: protocol.EventSchema, ID: system.Name + "-" + attempt.DispatchID + "-ended", ProjectSlug: q.Project, OccurredAt: a.now(),
 		Type: protocol.EventCancelled, Status: protocol.StatusCancelled, Title: "Cancelled",
 	}
-	event.Payload.DispatchID = protocol.Text(attempt.DispatchID)
+	event.Payload.DispatchID, event.Payload.Files = protocol.Text(attempt.DispatchID), files
 	if failure != nil {
-		message := a.Mask(failure.Message)
+		message := strings.ToValidUTF8(a.Mask(failure.Message), "\ufffd")
 		event.Type, event.Status, event.Title = protocol.EventFailed, protocol.StatusFailed, shorten(message, protocol.MaxTitleRunes)
-		event.Payload.Reason, event.Payload.Error, event.Payload.Remedy = failure.Reason, protocol.Text(message), failure.Remedy
+		event.Payload.Reason, event.Payload.Error, event.Payload.Remedy = failure.Reason, protocol.Text(message), a.Mask(failure.Remedy)
 	}
 	data, err := json.Marshal(event)
 	if err != nil {
@@ -171,13 +194,13 @@ func (a *App) endAttempt(tx *store.Tx, q *store.Quest, attempt *store.Attempt, f
 	return batch.flush()
 }
 
-// sweep removes the work folders that killed bridges left. It touches only
-// those of recorded attempts that have ended.
+// sweep removes the work folders that killed bridges left. It does not wait for
+// their ends to be recorded, which on a full disk may need the room.
 func (a *App) sweep() (err error) {
 	folders, _ := os.ReadDir(a.Home.Path("work"))
 	for _, folder := range folders {
-		q, attempt, unknown := a.findDispatch(folder.Name())
-		if unknown != nil || attempt.Active() {
+		q, attempt, unknown := findDispatch(a.db.Reader, folder.Name())
+		if unknown != nil || attempt.Active() && !exists(a.Home.Claim(attempt.DispatchID)) {
 			continue
 		}
 		lock, busy := protocol.LockDispatch(a.dispatchDir(q, attempt), false)

@@ -4,8 +4,6 @@ import (
 	"context"
 	"errors"
 	"fmt"
-	"io"
-	"os"
 	"strings"
 	"sync"
 	"sync/atomic"
@@ -93,7 +91,7 @@ func (a *App) readInbox(h *harness, fromStart bool) error {
 	defer reader.turn.Unlock()
 	cursor, err := a.db.Cursor(h.Harness)
 	if err == nil {
-		err = eachUnread(h.inbox, cursor, fromStart, func(file *os.File, from protocol.Position) error { return a.readLines(h.Harness, file, from) })
+		err = eachUnread(h.inbox, cursor, fromStart, func(file *inboxFile, from protocol.Position) error { return a.readLines(h.Harness, file, from) })
 	}
 	reader.fault.Store(nil)
 	if err != nil {
@@ -116,7 +114,7 @@ type batch struct {
 }
 
 // readLines parses the next batch while the last one is being stored.
-func (a *App) readLines(harness string, file *os.File, from protocol.Position) error {
+func (a *App) readLines(harness string, file *inboxFile, from protocol.Position) error {
 	batches := make(chan batch)
 	group, ctx := errgroup.WithContext(a.closing)
 	group.Go(func() error {
@@ -134,27 +132,19 @@ func (a *App) readLines(harness string, file *os.File, from protocol.Position) e
 	return group.Wait()
 }
 
-func (a *App) parseLines(ctx context.Context, file *os.File, at protocol.Position, batches chan<- batch) error {
-	info, err := file.Stat()
-	if err != nil {
-		return err
-	}
+func (a *App) parseLines(ctx context.Context, file *inboxFile, at protocol.Position, batches chan<- batch) error {
 	var lines []parsedLine
 	start := at.Offset
 	send := func(whole bool) error {
-		cursor, err := cursorAt(file, info, at, whole)
-		if err != nil {
-			return err
-		}
 		select {
-		case batches <- batch{lines, cursor}:
+		case batches <- batch{lines, file.cursorAt(at, whole)}:
 			lines, start = nil, at.Offset
 			return nil
 		case <-ctx.Done():
 			return ctx.Err()
 		}
 	}
-	for line, err := range protocol.Lines(io.NewSectionReader(file, at.Offset, info.Size()-at.Offset), at) {
+	for line, err := range protocol.Lines(file.linesFrom(at), at) {
 		if err != nil {
 			return err
 		}
@@ -174,7 +164,7 @@ func (a *App) parseLines(ctx context.Context, file *os.File, at protocol.Positio
 }
 
 func (a *App) parseLine(line protocol.Line) parsedLine {
-	// In one spelling, an escape can neither hide a key nor make a repeat look new.
+	// In one spelling, an escape cannot make a repeat look new.
 	if normal := jsontext.Value(line.Text); !line.TooLong && utf8.Valid(normal) && normal.Format(jsontext.AllowInvalidUTF8(true)) == nil {
 		line.Text = normal
 	}

@@ -142,8 +142,12 @@ func ParseTime(text string) (time.Time, error) {
 		normal = normal[:seconds] + "59" + normal[seconds+2:]
 	}
 	var parsed time.Time
-	// time.Parse is also wider than the RFC: it takes 1:04 and a decimal comma.
+	// time.Parse is also wider than the RFC: it takes 1:04, a decimal comma, and the offsets +24:00 and +00:60.
 	wellFormed := len(normal) > seconds && normal[seconds-1] == ':' && !strings.Contains(normal, ",")
+	if wellFormed && !strings.HasSuffix(normal, "Z") {
+		hours, minutes, _ := strings.Cut(normal[len(normal)-len("08:00"):], ":")
+		wellFormed = hours < "24" && minutes < "60"
+	}
 	if !wellFormed || parsed.UnmarshalText([]byte(normal)) != nil {
 		return parsed, fmt.Errorf("%.64q is not an RFC 3339 time such as 2026-08-10T10:00:00+08:00", text)
 	}

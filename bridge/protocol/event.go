@@ -1,6 +1,7 @@
 package protocol
 
 import (
+	"bytes"
 	"errors"
 	"fmt"
 	"time"
@@ -104,6 +105,9 @@ func ParseEvent(line []byte) (*Event, error) {
 	if err := json.Unmarshal(line, &wire, allowLoneSurrogates); err != nil {
 		return nil, describeJSONFault(err)
 	}
+	if isTooDeep(line) {
+		return nil, fmt.Errorf("the line is nested over the limit of %d levels", MaxEventDepth)
+	}
 	event := &wire.Event
 	if err := event.checkFields(); err != nil {
 		return nil, err
@@ -124,6 +128,20 @@ func ParseEvent(line []byte) (*Event, error) {
 		err = errors.New("payload must be an object or null")
 	}
 	return event, err
+}
+
+// isTooDeep keeps out an event that no timeline or export could hold in turn.
+func isTooDeep(line []byte) bool {
+	if bytes.Count(line, []byte("{"))+bytes.Count(line, []byte("[")) <= MaxEventDepth {
+		return false
+	}
+	decoder := jsontext.NewDecoder(bytes.NewBuffer(line), allowLoneSurrogates)
+	for decoder.StackDepth() <= MaxEventDepth {
+		if _, err := decoder.ReadToken(); err != nil {
+			return false
+		}
+	}
+	return true
 }
 
 func (e *Event) checkFields() error {

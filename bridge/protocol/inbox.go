@@ -59,8 +59,14 @@ func appendLine(file *os.File, line []byte) error {
 	if last[0] != '\n' {
 		line = append([]byte{'\n'}, line...)
 	}
-	_, err = file.Write(append(line, '\n'))
-	return err
+	// On a full disk, half a line would only be set aside.
+	if _, err := file.Write(append(line, '\n')); err != nil {
+		return errors.Join(err, file.Truncate(size))
+	}
+	if size == 0 {
+		return Flush(filepath.Dir(file.Name()))
+	}
+	return nil
 }
 
 // Position is how far an Inbox has been read.
@@ -107,6 +113,10 @@ func Lines(reader io.Reader, from Position) iter.Seq2[Line, error] {
 	}
 }
 
+// padding may stand around a line. A file that is truncated under a writer
+// that does not append fills up with NULs.
+const padding = " \t\r\n\x00\ufeff"
+
 func readLine(reader *bufio.Reader, at Position) (Line, error) {
 	line := Line{Number: at.Newlines + 1, End: at}
 	err := bufio.ErrBufferFull
@@ -114,12 +124,15 @@ func readLine(reader *bufio.Reader, at Position) (Line, error) {
 		var piece []byte
 		piece, err = reader.ReadSlice('\n')
 		line.End.Offset += int64(len(piece))
-		if line.TooLong = line.End.Offset-at.Offset > MaxEventBytes; !line.TooLong {
+		if len(line.Text) == 0 {
+			piece = bytes.TrimLeft(piece, padding)
+		}
+		if !line.TooLong {
+			line.TooLong = len(line.Text)+len(bytes.TrimRight(piece, "\r\n")) > MaxEventBytes
 			line.Text = append(line.Text, piece...)
 		}
 	}
-	// A file truncated under a writer that does not append fills up with NULs.
-	line.Text = bytes.Trim(line.Text, " \t\r\n\x00\ufeff")
+	line.Text = bytes.Trim(line.Text, padding)
 	if err == nil {
 		line.End.Newlines++
 	} else {

@@ -5,6 +5,7 @@ const (
 	MaxTitleRunes       = 255
 	MaxEnvelopeBytes    = 16 << 20
 	MaxEventBytes       = 16 << 20
+	MaxEventDepth       = 200
 	MaxAnswerBytes      = 1 << 20
 	MaxEntryBytes       = 256 << 10
 	MaxTranscriptBytes  = 256 << 20

@@ -68,8 +68,20 @@ func (m Masker) With(key string) Masker {
 
 func tailHash(window uint64) uint16 { return uint16(window * 0x9E3779B97F4A7C15 >> 48) }
 
-// spans returns where secrets stand in text, in order of their start.
+// spans returns where secrets stand in text, spelled out or in escapes, in
+// order of their start.
 func (m Masker) spans(text []byte) [][]int {
+	found := m.plainSpans(text)
+	if plain, shifts := unescape(text); shifts != nil {
+		for _, span := range m.plainSpans(plain) {
+			found = append(found, []int{shifts.origin(span[0]), shifts.origin(span[1])})
+		}
+	}
+	slices.SortFunc(found, slices.Compare)
+	return found
+}
+
+func (m Masker) plainSpans(text []byte) [][]int {
 	var found [][]int
 	if bytes.Contains(text, []byte(TokenPrefix)) {
 		found = tokenPattern.FindAllIndex(text, -1)
@@ -83,7 +95,6 @@ func (m Masker) spans(text []byte) [][]int {
 			}
 		}
 	}
-	slices.SortFunc(found, slices.Compare)
 	return found
 }
 
@@ -91,24 +102,29 @@ func (m Masker) spans(text []byte) [][]int {
 func (m Masker) Contains(text []byte) bool { return len(m.spans(text)) > 0 }
 
 // Mask returns text with every secret replaced.
-func (m Masker) Mask(text []byte) []byte { return replaceSpans(text, m.spans(text)) }
+func (m Masker) Mask(text []byte) []byte {
+	masked, _ := replaceSpans(text, m.spans(text), 0)
+	return masked
+}
 
 // MaskString is Mask for a string.
 func (m Masker) MaskString(text string) string { return string(m.Mask([]byte(text))) }
 
-func replaceSpans(text []byte, spans [][]int) []byte {
-	if len(spans) == 0 {
-		return text
+// replaceSpans masks text, whose first done bytes belong to a secret that is
+// masked already. It also returns how far the last secret runs past its end.
+func replaceSpans(text []byte, spans [][]int, done int) (masked []byte, beyond int) {
+	if len(spans) == 0 && done == 0 {
+		return text, 0
 	}
-	var masked []byte
-	done := 0
 	for _, span := range spans {
-		if span[0] >= done {
+		if span[0] >= len(text) {
+			break
+		} else if span[0] >= done {
 			masked = append(append(masked, text[done:span[0]]...), Masked...)
 		}
 		done = max(done, span[1])
 	}
-	return append(masked, text[done:]...)
+	return append(masked, text[min(done, len(text)):]...), max(0, done-len(text))
 }
 
 // Writer masks a stream, however it is cut into writes. It holds back what
@@ -118,7 +134,7 @@ func (m Masker) Writer(out io.Writer) io.WriteCloser {
 	for _, key := range m {
 		longest = max(longest, key.Length)
 	}
-	return &maskWriter{masker: m, out: out, longest: longest}
+	return &maskWriter{masker: m, out: out, longest: longest * maxEscapeBytes}
 }
 
 type maskWriter struct {
@@ -126,24 +142,24 @@ type maskWriter struct {
 	out     io.Writer
 	longest int
 	held    []byte
+	covered int
 }
 
 func (w *maskWriter) Write(chunk []byte) (int, error) {
 	w.held = append(w.held, chunk...)
 	// No secret holds a line break, so whole lines need not wait.
-	cut := max(len(w.held)-w.longest, bytes.LastIndexByte(w.held, '\n')+1)
-	spans := w.masker.spans(w.held)
-	for len(spans) > 0 && spans[len(spans)-1][1] > cut {
-		cut = min(cut, spans[len(spans)-1][0])
-		spans = spans[:len(spans)-1]
-	}
-	_, err := w.out.Write(replaceSpans(w.held[:cut], spans))
-	w.held = append(w.held[:0], w.held[cut:]...)
-	return len(chunk), err
+	return len(chunk), w.release(max(len(w.held)-w.longest, bytes.LastIndexByte(w.held, '\n')+1))
 }
 
-func (w *maskWriter) Close() error {
-	_, err := w.out.Write(w.masker.Mask(w.held))
-	w.held = nil
+func (w *maskWriter) Close() error { return w.release(len(w.held)) }
+
+func (w *maskWriter) release(cut int) error {
+	if cut == 0 {
+		return nil
+	}
+	var masked []byte
+	masked, w.covered = replaceSpans(w.held[:cut], w.masker.spans(w.held), w.covered)
+	_, err := w.out.Write(masked)
+	w.held = append(w.held[:0], w.held[cut:]...)
 	return err
 }
