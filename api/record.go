@@ -55,8 +55,8 @@ func (s *Server) recordRoutes() {
 		func(context.Context, *none) (func(io.Writer) error, error) { return s.app.ExportAudit, nil })
 
 	stream(s, route{pattern: "GET /v1/quests/{id}/bundle", needs: read, produces: "application/zip", id: "exportQuest", summary: "Read a Quest's evidence as a signed zip file"},
-		func(_ context.Context, in *QuestPath) (func(io.Writer) error, error) {
-			return func(w io.Writer) error { return s.app.ExportQuest(in.ID, w) }, nil
+		func(ctx context.Context, in *QuestPath) (func(io.Writer) error, error) {
+			return func(w io.Writer) error { return s.app.ExportQuest(ctx, in.ID, w) }, nil
 		})
 
 	stream(s, route{pattern: "GET /v1/backup", needs: owner, produces: "application/zip", id: "backUp", summary: "Read a backup, which holds the signing key"},

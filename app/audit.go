@@ -8,8 +8,6 @@ import (
 	"errors"
 	"fmt"
 	"io"
-	"io/fs"
-	"path/filepath"
 
 	"github.com/go-json-experiment/json"
 
@@ -28,10 +26,11 @@ type Verdict struct {
 	Fault     *Tampering `json:"fault,omitzero" doc:"The first thing that is wrong."`
 }
 
-// Tampering is an entry or a file that is not as it was recorded.
+// Tampering is an entry, a file or a Quest that is not as it was recorded.
 type Tampering struct {
 	Seq     int64  `json:"seq,omitzero"`
 	File    string `json:"file,omitempty"`
+	QuestID int64  `json:"quest_id,omitzero" doc:"A Quest that disagrees with its entries."`
 	Message string `json:"message"`
 }
 
@@ -81,93 +80,47 @@ func (c *chain) endsAt(head store.Head, key ed25519.PublicKey) error {
 	return nil
 }
 
-// VerifyAudit checks every entry, and every file whose hash an entry holds.
+// VerifyAudit checks every entry, then every Quest and file against the entries.
 func (a *App) VerifyAudit(ctx context.Context) (Verdict, error) {
 	verdict := Verdict{PublicKey: protocol.FormatPublicKey(a.PublicKey())}
-	head, last, err := a.db.Head()
+	err := a.db.Snapshot(func(r store.Reader) error {
+		if err := a.verifyChain(ctx, r, func(store.Entry) { verdict.Entries++ }); err != nil {
+			return err
+		}
+		ids, err := r.KnownQuests()
+		if err != nil {
+			return err
+		}
+		var first error
+		var firstSeq int64
+		for _, id := range ids {
+			told, err := a.verifyQuest(r, id)
+			verdict.Files += len(told.files)
+			if fault, tampered := errors.AsType[*Tampering](err); !tampered {
+				if err := firstError(err, ctx.Err()); err != nil {
+					return err
+				}
+			} else if first == nil || fault.Seq < firstSeq {
+				first, firstSeq = fault, fault.Seq
+			}
+		}
+		return first
+	})
+	return verdict.conclude(err)
+}
+
+// verifyChain shows each entry to visit, which may trust none before it returns nil.
+func (a *App) verifyChain(ctx context.Context, r store.Reader, visit func(store.Entry)) error {
+	head, _, err := r.Head()
 	if err != nil {
-		return verdict, err
+		return err
 	}
 	var links chain
-	var fileFault error
-	err = a.db.EachEntry(store.EntryFilter{Before: last + 1}, func(entry store.Entry) error {
-		if err := firstError(links.extend(entry), ctx.Err()); err != nil {
-			return err
-		}
-		if verdict.Entries++; fileFault == nil {
-			fileFault = a.verifyFiles(entry, &verdict)
-		}
-		return nil
+	err = r.EachEntry(store.EntryFilter{}, func(entry store.Entry) error {
+		visit(entry)
+		return firstError(links.extend(entry), ctx.Err())
 	})
-	// Only a sound chain can say what a file should be.
-	return verdict.conclude(firstError(err, links.endsAt(head, a.PublicKey()), fileFault))
-}
-
-// pinnedFile is a file of the data folder whose hash is in the chain.
-type pinnedFile struct{ path, sha256 string }
-
-// pinnedFiles returns the files that an entry vouches for. Those of an outside
-// bridge are its own to move, and the entry itself holds what was sent.
-func (a *App) pinnedFiles(entry store.Entry) ([]pinnedFile, error) {
-	switch {
-	case entry.Kind == store.KindDecision && entry.Type == entryDispatched:
-		var record dispatchRecord
-		if err := json.Unmarshal(entry.Data, &record); err != nil || record.SelfReported || record.Unsent {
-			return nil, err
-		}
-		dir := filepath.Join(a.Home.Outbox(record.Harness), record.DispatchID)
-		if exists(stagedDir(dir)) {
-			return nil, nil
-		}
-		return []pinnedFile{
-			{filepath.Join(dir, protocol.QuestFile), protocol.Hash([]byte(record.Quest))},
-			{filepath.Join(dir, protocol.ApprovalFile), protocol.Hash([]byte(record.Approval))},
-		}, nil
-	case entry.Kind == store.KindDecision && entry.Type == entryApproved:
-		var approval store.Approval
-		if err := json.Unmarshal(entry.Data, &approval); err != nil || approval.Terms.Repository.Uncommitted == nil {
-			return nil, err
-		}
-		frozen := approval.Terms.Repository.Uncommitted
-		return []pinnedFile{{a.Home.Path(frozen.Bundle), frozen.SHA256}}, nil
-	case entry.Kind == store.KindEvent && entry.QuestID != 0 && endings[entry.Type] != "" && bytes.Contains(entry.Data, []byte(`"files"`)):
-		return a.evidenceFiles(entry)
-	}
-	return nil, nil
-}
-
-func (a *App) evidenceFiles(entry store.Entry) (files []pinnedFile, err error) {
-	e, err := a.evidenceOf(entry.QuestID, entry.Attempt)
-	if err != nil {
-		return nil, brokenEntry(entry.Seq, "names attempt %d of Quest %d, which is gone", entry.Attempt, entry.QuestID)
-	}
-	event, err := protocol.ParseEvent(entry.Data)
-	if err != nil || e.SelfReported {
-		return nil, err
-	}
-	for _, file := range event.Payload.Files {
-		files = append(files, pinnedFile{filepath.Join(e.dir, filepath.Base(file.Name)), file.SHA256})
-	}
-	return files, nil
-}
-
-func (a *App) verifyFiles(entry store.Entry, verdict *Verdict) error {
-	files, err := a.pinnedFiles(entry)
-	for _, pinned := range files {
-		found, err := protocol.HashFile(pinned.path)
-		what := "changed"
-		if errors.Is(err, fs.ErrNotExist) {
-			what = "removed"
-		} else if err != nil {
-			return err
-		}
-		if found.SHA256 != pinned.sha256 {
-			message := fmt.Sprintf("%s, which entry %d of Quest %d vouches for, was %s.", pinned.path, entry.Seq, entry.QuestID, what)
-			return &Tampering{Seq: entry.Seq, File: pinned.path, Message: message}
-		}
-		verdict.Files++
-	}
-	return err
+	return firstError(err, links.endsAt(head, a.PublicKey()))
 }
 
 // exportedHead is the last line of an exported audit.
@@ -199,45 +152,39 @@ func writeLine(out io.Writer, value any) error {
 	return err
 }
 
-// eachLine decodes JSONL, also after an editor or a mail has changed its line ends.
-func eachLine[T any](in io.Reader, visit func(T) error) error {
+// verifyExportedAudit checks what ExportAudit wrote, with no data folder, also
+// after an editor or a mail has changed its line ends.
+func verifyExportedAudit(in io.Reader) (Verdict, error) {
+	var verdict Verdict
+	var links chain
+	var end *exportedHead
 	lines := bufio.NewScanner(in)
 	lines.Buffer(nil, 4*protocol.MaxEventBytes)
+	// No hash covers a member that we did not write.
+	strictly := json.RejectUnknownMembers(true)
 	for number := 1; lines.Scan(); number++ {
 		text := bytes.Trim(lines.Bytes(), " \t\ufeff")
 		if len(text) == 0 {
 			continue
 		}
-		var value T
-		if err := json.Unmarshal(text, &value); err != nil {
-			return &Tampering{Message: fmt.Sprintf("Line %d is not an audit entry: %s.", number, err)}
-		}
-		if err := visit(value); err != nil {
-			return err
+		var entry store.Entry
+		var head exportedHead
+		switch err := json.Unmarshal(text, &entry, strictly); {
+		case end != nil:
+			return verdict.conclude(&Tampering{Message: fmt.Sprintf("Line %d was added after the signed head.", number)})
+		case err == nil:
+			if err := links.extend(entry); err != nil {
+				return verdict.conclude(err)
+			}
+			verdict.Entries++
+		case json.Unmarshal(text, &head, strictly) == nil && head.Schema == auditSchema:
+			end = &head
+		default:
+			return verdict.conclude(&Tampering{Seq: links.seq + 1, Message: fmt.Sprintf("Line %d is not an audit entry: %s.", number, err)})
 		}
 	}
-	return lines.Err()
-}
-
-// verifyExportedAudit checks what ExportAudit wrote, with no data folder.
-func verifyExportedAudit(in io.Reader) (Verdict, error) {
-	var verdict Verdict
-	var links chain
-	var end *exportedHead
-	type line struct {
-		store.Entry
-		exportedHead
-	}
-	err := eachLine(in, func(l line) error {
-		if l.Schema == auditSchema {
-			end = &l.exportedHead
-			return nil
-		}
-		verdict.Entries++
-		return links.extend(l.Entry)
-	})
-	if err != nil {
-		return verdict.conclude(err)
+	if err := lines.Err(); err != nil {
+		return verdict, err
 	}
 	if end == nil {
 		return verdict.conclude(&Tampering{Seq: links.seq + 1, Message: "The export is cut short: its signed head is missing."})

@@ -12,12 +12,19 @@ import (
 const backupSchema = "kaiwu.backup/v1"
 
 // recordParts are what a backup holds beside the database. Keys are in the
-// keyring, and caches and workspaces can be made again.
-var recordParts = []string{"signing.key", "fingerprints.json", "outbox", "inbox", "snapshots", "claims"}
+// keyring, and caches and workspaces can be made again. An Inbox comes before
+// its Outbox, so that every file which a copied event names is whole by then.
+var recordParts = []string{"signing.key", "fingerprints.json", "inbox", "outbox", "snapshots", "claims"}
+
+// scratchFolder holds a backup or a restore in the making. Each start empties it.
+const scratchFolder = "scratch"
 
 // Backup writes the whole record as a signed zip file, while work goes on.
 func (a *App) Backup(out io.Writer) error {
-	scratch, err := os.MkdirTemp(a.Home.Path(), "backup-")
+	if err := os.MkdirAll(a.Home.Path(scratchFolder), 0o700); err != nil {
+		return err
+	}
+	scratch, err := os.MkdirTemp(a.Home.Path(scratchFolder), "backup-")
 	if err != nil {
 		return err
 	}

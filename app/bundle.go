@@ -1,13 +1,11 @@
 package app
 
 import (
+	"context"
 	"errors"
-	"fmt"
 	"io"
 	"path"
 	"path/filepath"
-
-	"github.com/go-json-experiment/json"
 
 	"kaiwu/bridge/protocol"
 	"kaiwu/store"
@@ -17,12 +15,29 @@ const bundleSchema = "kaiwu.bundle/v1"
 
 // ExportQuest writes one Quest's evidence as a signed zip file. Signing vouches
 // for it, so it refuses a record that does not verify.
-func (a *App) ExportQuest(id int64, out io.Writer) error {
-	quest, err := a.Quest(id)
-	if err != nil {
+func (a *App) ExportQuest(ctx context.Context, id int64, out io.Writer) error {
+	var quest *Quest
+	var told *history
+	var entries []store.Entry
+	err := a.db.Snapshot(func(r store.Reader) error {
+		q, err := loadQuest(r, id)
+		if err != nil {
+			return err
+		}
+		err = a.verifyChain(ctx, r, func(entry store.Entry) {
+			if entry.QuestID == id {
+				entries = append(entries, entry)
+			}
+		})
+		if err != nil {
+			return err
+		}
+		if told, err = a.verifyQuest(r, id); err != nil {
+			return err
+		}
+		quest, err = a.view(r, q)
 		return err
-	}
-	entries, err := a.provenEntries(id)
+	})
 	if fault, tampered := errors.AsType[*Tampering](err); tampered {
 		return refuse(Conflict, "evidence_changed", "%s", fault.Message).fix("Restore a backup from before that.")
 	} else if err != nil {
@@ -33,58 +48,37 @@ func (a *App) ExportQuest(id int64, out io.Writer) error {
 	if err := z.add("report.md", func(out io.Writer) error { return writeReport(out, quest, entries) }); err != nil {
 		return err
 	}
-	err = z.add("audit.jsonl", func(out io.Writer) (err error) {
+	err = z.add("audit.jsonl", func(out io.Writer) error {
 		for i := range entries {
-			err = errors.Join(err, writeLine(out, &entries[i]))
+			if err := writeLine(out, &entries[i]); err != nil {
+				return err
+			}
 		}
-		return err
+		return nil
 	})
-	for _, entry := range entries {
-		if err == nil {
-			err = a.addEvidence(z, entry)
-		}
-	}
 	if err != nil {
+		return err
+	}
+	if err := addEvidence(z, told); err != nil {
 		return err
 	}
 	return a.seal(z)
 }
 
-// provenEntries returns a Quest's entries, having checked the whole chain and their files.
-func (a *App) provenEntries(id int64) (entries []store.Entry, err error) {
-	head, last, err := a.db.Head()
-	if err != nil {
-		return nil, err
-	}
-	var links chain
-	err = a.db.EachEntry(store.EntryFilter{Before: last + 1}, func(entry store.Entry) error {
-		if entry.QuestID == id {
-			entries = append(entries, entry)
-		}
-		return links.extend(entry)
-	})
-	err = firstError(err, links.endsAt(head, a.PublicKey()))
-	for _, entry := range entries {
-		if err == nil {
-			err = a.verifyFiles(entry, &Verdict{})
+func addEvidence(z *archive, told *history) error {
+	for _, sent := range told.dispatches {
+		folder := attemptFolder(sent.Number)
+		err := firstError(z.addText(path.Join(folder, protocol.QuestFile), sent.Quest), z.addText(path.Join(folder, protocol.ApprovalFile), sent.Approval))
+		if err != nil {
+			return err
 		}
 	}
-	return entries, err
-}
-
-func (a *App) addEvidence(z *archive, entry store.Entry) error {
-	folder := fmt.Sprintf("attempt-%d", entry.Attempt)
-	if entry.Kind == store.KindDecision && entry.Type == entryDispatched {
-		var record dispatchRecord
-		return firstError(json.Unmarshal(entry.Data, &record),
-			z.addText(path.Join(folder, protocol.QuestFile), record.Quest), z.addText(path.Join(folder, protocol.ApprovalFile), record.Approval))
+	for _, file := range told.files {
+		if name := filepath.Base(file.path); name != protocol.QuestFile && name != protocol.ApprovalFile {
+			if err := z.addFile(path.Join(file.folder, name), file.path); err != nil {
+				return err
+			}
+		}
 	}
-	if entry.Kind == store.KindDecision {
-		folder = fmt.Sprintf("approval-at-%d", entry.Seq)
-	}
-	files, err := a.pinnedFiles(entry)
-	for _, file := range files {
-		err = errors.Join(err, z.addFile(path.Join(folder, filepath.Base(file.path)), file.path))
-	}
-	return err
+	return nil
 }

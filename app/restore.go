@@ -17,7 +17,7 @@ import (
 // The steps of a restore, each a folder of the data folder, so that one which
 // is cut short is either forgotten or finished.
 const (
-	restoreUnpacking = "restore-unpacking"
+	restoreUnpacking = scratchFolder
 	restoreChecked   = "restore-checked"
 	restoreMoving    = "restore-moving"
 )
@@ -61,16 +61,13 @@ func Restore(home protocol.Home, backup string) (restored Restored, err error) {
 }
 
 func checkNoBridge(home protocol.Home) error {
-	running, _ := os.ReadDir(home.Path("work"))
-	harnesses, _ := os.ReadDir(home.Path("outbox"))
-	for _, work := range running {
-		for _, h := range harnesses {
-			lock, err := protocol.LockDispatch(filepath.Join(home.Outbox(h.Name()), work.Name()), false)
-			if errors.Is(err, protocol.ErrLocked) {
-				return refuse(Conflict, "in_use", "An attempt is still running.").fix("Wait for it, or cancel it, then restore.")
-			} else if err == nil {
-				lock.Close()
-			}
+	dispatches, _ := fs.Glob(os.DirFS(home.Path()), "outbox/*/*") // The pattern is valid.
+	for _, dir := range dispatches {
+		lock, err := protocol.LockDispatch(home.Path(dir), false)
+		if errors.Is(err, protocol.ErrLocked) {
+			return refuse(Conflict, "in_use", "An attempt is still running.").fix("Wait for it, or cancel it, then restore.")
+		} else if err == nil {
+			lock.Close()
 		}
 	}
 	return nil
@@ -83,7 +80,7 @@ func unpack(backup string, to protocol.Home) (manifest, error) {
 	}
 	defer zipped.Close()
 	listed, err := readManifest(zipped)
-	if err := firstError(err, os.RemoveAll(to.Path())); err != nil {
+	if err != nil {
 		return listed, err
 	}
 	if listed.Schema != backupSchema {
@@ -183,7 +180,7 @@ func finishRestore(home protocol.Home) error {
 		}
 	}
 	if !exists(moving) {
-		return nil
+		return os.RemoveAll(home.Path(scratchFolder))
 	}
 	claims, _ := os.ReadDir(filepath.Join(moving, "claims"))
 	for _, claim := range claims {

@@ -9,6 +9,7 @@ import (
 	"errors"
 	"fmt"
 	"math"
+	"strings"
 	"time"
 
 	"github.com/go-json-experiment/json/jsontext"
@@ -117,6 +118,8 @@ var ErrDuplicate = errors.New("duplicate event")
 // Record appends an entry to the chain.
 func (tx *Tx) Record(e Entry) error {
 	e.Seq, e.At = tx.head.Seq+1, time.UnixMilli(e.At.UnixMilli()).UTC()
+	// An export is JSON, so it could not repeat bytes that are not UTF-8.
+	e.Title, e.Actor.Name = strings.ToValidUTF8(e.Title, "\ufffd"), strings.ToValidUTF8(e.Actor.Name, "\ufffd")
 	e.Hash = e.Link(tx.head.Hash)
 	result, err := tx.tx.Exec(`INSERT INTO audit VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?)
 		ON CONFLICT (harness, event_id) WHERE event_id != '' DO NOTHING`,
@@ -203,6 +206,21 @@ func (r Reader) EachEntry(filter EntryFilter, visit func(Entry) error) error {
 		}
 		filter.After = page[len(page)-1].Seq
 	}
+}
+
+// Snapshot runs read on the record as it is now, while writers go on.
+func (db *DB) Snapshot(read func(Reader) error) error {
+	open, err := db.readers.Begin()
+	if err != nil {
+		return err
+	}
+	defer open.Rollback() //nolint:errcheck // Nothing was written.
+	return read(Reader{open})
+}
+
+// KnownQuests returns, in order, each Quest that is stored or that an entry names.
+func (r Reader) KnownQuests() ([]int64, error) {
+	return list(r, scanValue[int64], `SELECT id FROM quest_documents UNION SELECT quest_id FROM audit WHERE quest_id != 0 ORDER BY 1`)
 }
 
 func scanEntry(row *sql.Rows) (Entry, error) {

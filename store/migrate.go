@@ -7,6 +7,8 @@ import (
 	"io/fs"
 	"os"
 	"path/filepath"
+
+	"kaiwu/bridge/protocol"
 )
 
 //go:embed migrations/*.sql
@@ -25,8 +27,8 @@ func migrations() []string {
 }
 
 func (db *DB) migrate(path string, scripts []string) error {
-	var version int
-	if err := db.writer.QueryRow(`PRAGMA user_version`).Scan(&version); err != nil {
+	version, err := db.format(path)
+	if err != nil {
 		return err
 	}
 	if version > len(scripts) {
@@ -57,6 +59,19 @@ func (db *DB) migrate(path string, scripts []string) error {
 	return nil
 }
 
+func (db *DB) format(path string) (version int, err error) {
+	pool := db.writer
+	// A connection that may write folds the log that a crash left into the file.
+	if _, err := os.Stat(path + "-wal"); err == nil {
+		if pool, err = connect(path, "mode=ro", 1); err != nil {
+			return 0, err
+		}
+		defer pool.Close()
+	}
+	err = pool.QueryRow(`PRAGMA user_version`).Scan(&version)
+	return version, err
+}
+
 func (db *DB) backUpFormat(path string, version int) error {
 	backup := filepath.Join(filepath.Dir(path), "backups", fmt.Sprintf("format-%d.db", version))
 	partial := backup + ".partial"
@@ -66,5 +81,8 @@ func (db *DB) backUpFormat(path string, version int) error {
 	if _, err := db.writer.Exec(`VACUUM INTO ?`, partial); err != nil {
 		return err
 	}
-	return os.Rename(partial, backup)
+	if err := errors.Join(os.Chmod(partial, 0o600), protocol.Flush(partial)); err != nil {
+		return err
+	}
+	return errors.Join(os.Rename(partial, backup), protocol.Flush(filepath.Dir(backup)))
 }
