@@ -26,8 +26,9 @@ type Options struct {
 	Presets []protocol.Preset
 	// Executable is the KAIWU binary that runs the bridge.
 	Executable string
-	// SearchPath, if set, gives the bridge's PATH when no setting overrides it.
-	SearchPath func() string
+	// ShellEnvironment, if set, gives variables that a bridge gets in place of
+	// this process's. The path setting overrides its PATH.
+	ShellEnvironment func() []string
 	// WrapBridge, if set, may put a supervisor around an attempt's command,
 	// and add to its environment. The supervisor must keep open descriptors.
 	WrapBridge func(dispatchID string, command, env []string) (wrapped, wrappedEnv []string)

@@ -25,11 +25,10 @@ import (
 
 func (a *App) bridgeEnvironment() []string {
 	env := append(protocol.HostEnvironment(), "KAIWU_HOME="+a.Home.Path())
-	path := a.Settings().Path
-	if path == "" && a.SearchPath != nil {
-		path = a.SearchPath()
+	if a.ShellEnvironment != nil {
+		env = append(env, a.ShellEnvironment()...)
 	}
-	if path != "" {
+	if path := a.Settings().Path; path != "" {
 		env = append(env, "PATH="+path)
 	}
 	return env

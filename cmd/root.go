@@ -15,7 +15,8 @@ var Version = "dev"
 // Main runs a command line and returns its exit code.
 func Main(args []string) int {
 	root := &cobra.Command{Use: "kaiwu", Version: Version, SilenceUsage: true, SilenceErrors: true}
-	root.AddCommand(serveCommand(), openAPICommand(), bridgeCommand())
+	root.AddCommand(serveCommand(), serviceCommand(), openAPICommand(), bridgeCommand())
+	addWindow(root)
 	root.SetArgs(args)
 	if err := root.Execute(); err != nil {
 		fmt.Fprintln(os.Stderr, "kaiwu:", err)

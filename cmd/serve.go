@@ -15,6 +15,7 @@ import (
 	"kaiwu/api/client"
 	"kaiwu/app"
 	"kaiwu/bridge/protocol"
+	"kaiwu/cmd/descriptors"
 	"kaiwu/cmd/host"
 	"kaiwu/frontend"
 )
@@ -32,6 +33,7 @@ func appOptions() (app.Options, error) {
 
 func serveCommand() *cobra.Command {
 	config := host.Config{Assets: frontend.Assets()}
+	var asService bool
 	command := &cobra.Command{
 		Use: "serve", Short: "Serve the API and the workbench, with no window", Args: cobra.NoArgs,
 		RunE: func(command *cobra.Command, _ []string) (err error) {
@@ -40,7 +42,11 @@ func serveCommand() *cobra.Command {
 			}
 			ctx, stop := signal.NotifyContext(command.Context(), os.Interrupt, syscall.SIGTERM)
 			defer stop()
+			if asService {
+				return serveAsService(ctx, config)
+			}
 			if config.Background {
+				descriptors.CloseInherited()
 				return serveInBackground(ctx, config)
 			}
 			return serve(ctx, command, config)
@@ -48,7 +54,9 @@ func serveCommand() *cobra.Command {
 	}
 	command.Flags().StringVar(&config.Addr, "addr", "", "a loopback `ADDRESS:PORT`; port 0 picks one (default: the port of last time)")
 	command.Flags().BoolVar(&config.Background, "background", false, "exit when idle")
+	command.Flags().BoolVar(&asService, "service", false, "run under systemd or launchd")
 	_ = command.Flags().MarkHidden("background")
+	_ = command.Flags().MarkHidden("service")
 	return command
 }
 

@@ -19,8 +19,11 @@ var hostPrefixes = []string{"LC_", "XDG_", "npm_config_", "NPM_CONFIG_"}
 
 // HostEnvironment is the part of this process's environment that a bridge
 // gets. It names tools, proxies and folders, and holds no model key or token.
-func HostEnvironment() []string {
-	return slices.DeleteFunc(os.Environ(), func(variable string) bool {
+func HostEnvironment() []string { return HostVariables(os.Environ()) }
+
+// HostVariables cuts any environment down to that part.
+func HostVariables(environment []string) []string {
+	return slices.DeleteFunc(environment, func(variable string) bool {
 		name, _, _ := strings.Cut(variable, "=")
 		return !slices.Contains(hostVariables, name) &&
 			!slices.ContainsFunc(hostPrefixes, func(prefix string) bool { return strings.HasPrefix(name, prefix) })

@@ -51,10 +51,8 @@ func startBackground(options app.Options) (<-chan struct{}, error) {
 			child.Env = append(child.Env, name+"="+value)
 		}
 	}
-	if options.SearchPath != nil {
-		if path := options.SearchPath(); path != "" {
-			child.Env = append(child.Env, "PATH="+path)
-		}
+	if options.ShellEnvironment != nil {
+		child.Env = append(child.Env, options.ShellEnvironment()...)
 	}
 	if err := child.Start(); err != nil {
 		return nil, fmt.Errorf("start KAIWU in the background: %w", err)

@@ -37,6 +37,16 @@ func CheckAddr(addr string) error {
 	return nil
 }
 
+// FreeAddr returns the address that a host would listen at now, for a service
+// manager that listens in its place.
+func FreeAddr(home protocol.Home, addr string) (string, error) {
+	listener, err := listenTCP(home, addr)
+	if err != nil {
+		return "", err
+	}
+	return listener.Addr().String(), listener.Close()
+}
+
 func listenTCP(home protocol.Home, addr string) (net.Listener, error) {
 	if addr != "" {
 		if err := CheckAddr(addr); err != nil {
