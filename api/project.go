@@ -21,8 +21,17 @@ type Folder struct {
 
 func (s *Server) projectRoutes() {
 	answer(s, route{pattern: "GET /v1/projects", needs: read, id: "listProjects", summary: "List projects"},
-		func(context.Context, app.Caller, *none) (List[*store.Project], error) {
-			return List[*store.Project]{s.app.Projects()}, nil
+		func(_ context.Context, _ app.Caller, in *struct {
+			Path string `query:"path" doc:"Only the innermost project that holds this file."`
+		}) (list List[*store.Project], err error) {
+			if in.Path == "" {
+				list.Items = s.app.Projects()
+			} else if project, err := s.app.ProjectOf(in.Path); err != nil {
+				return list, err
+			} else if project != nil {
+				list.Items = append(list.Items, project)
+			}
+			return list, nil
 		})
 
 	answer(s, route{pattern: "POST /v1/projects", needs: operate, status: http.StatusCreated, id: "addProject", summary: "Add a git repository"},

@@ -15,6 +15,9 @@ import (
 // deliveryTries covers a delivery job that is killed, which the next one completes.
 const deliveryTries = 3
 
+// After a retry that failed, an earlier result is still there to accept.
+var acceptable = []string{StatusAwaitingConfirmation, StatusFailed}
+
 // Acceptance is a person's choice of one attempt's result.
 type Acceptance struct {
 	Attempt            int    `json:"attempt" minimum:"1"`
@@ -61,8 +64,7 @@ func (a *App) Accept(by Caller, id int64, choice Acceptance) (*Quest, error) {
 
 func (a *App) checkAcceptance(r store.Reader, q *store.Quest, choice Acceptance) (store.Decision, error) {
 	decision := store.Decision{Status: StatusCompleted, At: a.now(), Attempt: choice.Attempt, CriteriaMet: choice.CriteriaMet}
-	// After a retry that failed, an earlier result is still there to accept.
-	if err := requireStatus(q, "accepted", StatusAwaitingConfirmation, StatusFailed); err != nil {
+	if err := requireStatus(q, "accepted", acceptable...); err != nil {
 		return decision, err
 	}
 	attempt, err := attemptOf(q, choice.Attempt)

@@ -18,6 +18,8 @@ const (
 	endedCancelled = "cancelled"
 )
 
+var retriable = []string{StatusAwaitingConfirmation, StatusFailed, StatusRejected, StatusCancelled}
+
 // Consent is a person's approval of the terms that they read.
 type Consent struct {
 	Digest string `json:"digest" doc:"The Quest's digest as the person read it."`
@@ -57,7 +59,7 @@ func (a *App) Approve(ctx context.Context, by Caller, id int64, consent Consent)
 
 // Retry grants new attempts. The earlier ones stay as they are.
 func (a *App) Retry(ctx context.Context, by Caller, id int64, retry Retry) (*Quest, error) {
-	return a.approve(ctx, by, id, retry, "retried", StatusAwaitingConfirmation, StatusFailed, StatusRejected, StatusCancelled)
+	return a.approve(ctx, by, id, retry, "retried", retriable...)
 }
 
 func (a *App) approve(ctx context.Context, by Caller, id int64, request Retry, action string, allowed ...string) (*Quest, error) {

@@ -232,16 +232,19 @@ func (a *App) discard(ctx context.Context, request protocol.DiscardRequest) erro
 	return err
 }
 
-// projectOf returns the innermost project that holds a file, or nil.
-func (a *App) projectOf(path string) *store.Project {
-	var innermost *store.Project
+// ProjectOf returns the innermost project that holds a file, or nil.
+func (a *App) ProjectOf(file string) (innermost *store.Project, err error) {
+	path, err := absolute(file)
+	if err != nil {
+		return nil, invalid("path: %q %s.", file, err)
+	}
 	path = resolved(path)
 	for _, project := range a.Projects() {
 		if within(project.Path, path) && (innermost == nil || len(project.Path) > len(innermost.Path)) {
 			innermost = project
 		}
 	}
-	return innermost
+	return innermost, nil
 }
 
 // branchFor returns the branch that a new Quest of the project takes.

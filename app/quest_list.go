@@ -36,12 +36,12 @@ func (a *App) questFilter(query QuestQuery) (store.QuestFilter, error) {
 		filter.ProjectID = project.ID
 	}
 	if query.Path != "" {
-		path, err := absolute(query.Path)
+		project, err := a.ProjectOf(query.Path)
 		if err != nil {
-			return filter, invalid("path: %q %s.", query.Path, err)
+			return filter, err
 		}
 		// An editor asks about every file that it opens, so one outside all projects is no error.
-		if project := a.projectOf(path); project != nil && (filter.ProjectID == 0 || filter.ProjectID == project.ID) {
+		if project != nil && (filter.ProjectID == 0 || filter.ProjectID == project.ID) {
 			filter.ProjectID = project.ID
 		} else {
 			filter.ProjectID = math.MaxInt64

@@ -23,7 +23,22 @@ type Quest struct {
 type Attempt struct {
 	store.Attempt
 	Approval store.Grant `json:"approval"`
+	Branch   string      `json:"branch" doc:"Where accepting it merges."`
 	Cost     *float64    `json:"cost,omitzero" doc:"Absent when its model has no price."`
+}
+
+// CheckApprovable refuses a Quest whose status allows no approval, or no retry,
+// so that a client need not ask a person in vain.
+func (q *Quest) CheckApprovable(retry bool) error {
+	if retry {
+		return requireStatus(&store.Quest{QuestRecord: q.QuestRecord}, "retried", retriable...)
+	}
+	return requireStatus(&store.Quest{QuestRecord: q.QuestRecord}, "approved", StatusAwaitingApproval)
+}
+
+// CheckAcceptable does the same for an acceptance.
+func (q *Quest) CheckAcceptable() error {
+	return requireStatus(&store.Quest{QuestRecord: q.QuestRecord}, "accepted", acceptable...)
 }
 
 // Quest returns one Quest.
@@ -49,7 +64,8 @@ func (a *App) view(r store.Reader, q *store.Quest) (*Quest, error) {
 		var own Spending
 		own.add(c.settings, attempt.Model, attempt.Usage)
 		view.add(c.settings, attempt.Model, attempt.Usage)
-		view.Attempts = append(view.Attempts, Attempt{*attempt, approvalOf(q, attempt).Grant, own.Cost})
+		approval := approvalOf(q, attempt)
+		view.Attempts = append(view.Attempts, Attempt{*attempt, approval.Grant, approval.Terms.Repository.Branch, own.Cost})
 	}
 	if q.Status == StatusAwaitingConfirmation && q.Waiting == nil {
 		for _, attempt := range attemptsOf(q, currentApproval(q)) {
