@@ -1,7 +1,41 @@
 package cmd
 
-import "github.com/spf13/cobra"
+import (
+	"context"
+	"os/signal"
+	"syscall"
+
+	"github.com/spf13/cobra"
+
+	"kaiwu/bridge"
+	"kaiwu/bridge/sandbox"
+)
 
 func bridgeCommand() *cobra.Command {
-	return &cobra.Command{Use: "bridge", Short: "The execution plane, which KAIWU starts by itself"}
+	command := &cobra.Command{Use: "bridge", Short: "The execution plane, which KAIWU starts by itself"}
+	command.AddCommand(&cobra.Command{
+		Use: sandbox.SupervisorCommand, Hidden: true, Args: cobra.NoArgs,
+		RunE: func(*cobra.Command, []string) error { return sandbox.Supervise() },
+	}, &cobra.Command{
+		Use: bridge.ProbeCommand + " PLAN", Hidden: true, Args: cobra.ExactArgs(1),
+		RunE: func(command *cobra.Command, args []string) error { return bridge.Probe(args[0], command.OutOrStdout()) },
+	})
+	for _, job := range bridge.Jobs() {
+		command.AddCommand(&cobra.Command{
+			Use: job.Name, Hidden: true, Args: cobra.NoArgs,
+			RunE: func(command *cobra.Command, _ []string) error {
+				return untilSignalled(command, func(ctx context.Context) error {
+					return job.Serve(ctx, command.InOrStdin(), command.OutOrStdout())
+				})
+			},
+		})
+	}
+	return command
+}
+
+// untilSignalled lets work end cleanly on a signal.
+func untilSignalled(command *cobra.Command, work func(context.Context) error) error {
+	ctx, stop := signal.NotifyContext(command.Context(), syscall.SIGTERM, syscall.SIGINT, syscall.SIGHUP)
+	defer stop()
+	return work(ctx)
 }

@@ -62,7 +62,7 @@ func (g *Gateway) serveProxy(w http.ResponseWriter, r *http.Request) {
 // name cannot answer one thing to the check and another to the connection.
 func (g *Gateway) findWay(ctx context.Context, target protocol.Host, tunnels bool) (way, error) {
 	literal, _ := netip.ParseAddr(target.Name)
-	if (target.Name == "localhost" || isThisMachine(literal)) && g.isAPIPort(target.Port) {
+	if (target.Name == "localhost" || isThisMachine(literal)) && IsAPIPort(g.config.Home, target.Port) {
 		return way{}, errOwnAPI
 	}
 	// A name that is not approved is not even looked up: DNS can carry data out.
@@ -83,7 +83,7 @@ func (g *Gateway) findWay(ctx context.Context, target protocol.Host, tunnels boo
 		return way{}, err
 	}
 	// A proxy resolves the name again, and may run on this machine.
-	if (through != nil || slices.ContainsFunc(addresses, isThisMachine)) && g.isAPIPort(target.Port) {
+	if (through != nil || slices.ContainsFunc(addresses, isThisMachine)) && IsAPIPort(g.config.Home, target.Port) {
 		return way{}, errOwnAPI
 	}
 	admitted := slices.DeleteFunc(slices.Clone(addresses), func(address netip.Addr) bool { return !g.hosts.admit(target, address) })
@@ -98,11 +98,11 @@ const errOwnAPI = refusal("that is KAIWU's own API")
 
 func isThisMachine(address netip.Addr) bool { return address.IsLoopback() || address.IsUnspecified() }
 
-// isAPIPort reads the file each time, since the app may start or move during
+// IsAPIPort reads the file each time, since the app may start or move during
 // an attempt. While the file is unreadable, any port may be the API's.
-func (g *Gateway) isAPIPort(port uint16) bool {
-	text, err := os.ReadFile(g.config.Home.APIFile())
-	if g.config.Home == "" || errors.Is(err, fs.ErrNotExist) {
+func IsAPIPort(home protocol.Home, port uint16) bool {
+	text, err := os.ReadFile(home.APIFile())
+	if home == "" || errors.Is(err, fs.ErrNotExist) {
 		return false
 	}
 	api, err := url.Parse(gjson.GetBytes(text, "url").String())

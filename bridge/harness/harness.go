@@ -22,6 +22,9 @@ type Adapter struct {
 	// Presets are its harnesses that KAIWU can install. Each has a runtime of
 	// the same name in package runtimes.
 	Presets []protocol.Preset
+	// ReadsInstructions says that the harness, as launched, loads a repository's
+	// AGENTS.md and CLAUDE.md by itself, so the prompt need not hold them.
+	ReadsInstructions bool
 	// Launch says how to start the harness. It must have no side effect.
 	Launch func(Task) (Launch, error)
 	// Tools says which calls verify scripts for the target.
@@ -41,6 +44,11 @@ type Task struct {
 	// Nest says that the harness's own sandbox can start inside KAIWU's. It is
 	// false on macOS.
 	Nest bool
+	// Bubblewrap is the program to nest with, when Nest is true.
+	Bubblewrap string
+	// Env holds the project's own variables. The harness has them already; they
+	// are here for one that keeps some from the agent's commands.
+	Env map[string]string
 	// Timeout is the attempt's, and so the longest that one command can need.
 	Timeout time.Duration
 

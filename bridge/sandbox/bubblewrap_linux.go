@@ -79,7 +79,7 @@ func confinement(spec Spec) (args []string, files []*os.File, err error) {
 		}
 		args = append(args, bind, mount.Host, mount.Path)
 	}
-	args = append(args, spec.View.arguments()...)
+	args = append(args, spec.View.arguments(spec.Mounts)...)
 	for path, content := range identityFiles(uid, gid) {
 		reader, writer, err := os.Pipe()
 		if err != nil {
@@ -97,7 +97,7 @@ func confinement(spec Spec) (args []string, files []*os.File, err error) {
 	return append(args, "--ro-bind", self, inside, "--remount-ro", "/", "--", inside, "bridge", SupervisorCommand), files, nil
 }
 
-func (v *View) arguments() []string {
+func (v *View) arguments(mounts []Mount) []string {
 	var args, seals []string
 	for _, rule := range v.layout() {
 		switch info, err := os.Lstat(rule.path); {
@@ -106,6 +106,12 @@ func (v *View) arguments() []string {
 			args = append(args, "--ro-bind", rule.path, rule.path)
 		case info.IsDir():
 			args, seals = append(args, "--tmpfs", rule.path), append(seals, "--remount-ro", rule.path)
+			// Codex works out the other paths that should lead to /tmp, and fails if one does not.
+			for _, mount := range mounts {
+				if host, _ := resolve(mount.Host); mount.Path == TempPlace("") && within(host, rule.path) {
+					args = append(args, "--bind", host, host)
+				}
+			}
 		default:
 			args = append(args, "--ro-bind", os.DevNull, rule.path)
 		}

@@ -8,6 +8,7 @@ import (
 	"os"
 	"os/exec"
 	"os/signal"
+	"strconv"
 	"strings"
 	"syscall"
 
@@ -42,6 +43,9 @@ func Supervise() error {
 	if err := json.UnmarshalDecode(jsontext.NewDecoder(control), &order); err != nil {
 		return err
 	}
+	if err := withholdDescriptors(); err != nil {
+		return err
+	}
 	sweep, err := takeCharge(order.Bridge)
 	if err != nil {
 		return err
@@ -65,6 +69,23 @@ func Supervise() error {
 	}()
 	_, _ = control.Write([]byte{byte(<-ended)})
 	return nil
+}
+
+// withholdDescriptors keeps from the command whatever the bridge's own caller
+// left open: a descriptor works wherever it leads, sandbox or not.
+func withholdDescriptors() error {
+	folder, err := os.Open("/dev/fd")
+	if err != nil {
+		return err
+	}
+	defer folder.Close()
+	names, err := folder.Readdirnames(0)
+	for _, name := range names {
+		if descriptor, _ := strconv.Atoi(name); descriptor > syscall.Stderr {
+			syscall.CloseOnExec(descriptor)
+		}
+	}
+	return err
 }
 
 func sendListener(control *net.UnixConn, port int) error {

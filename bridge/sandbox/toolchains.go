@@ -129,6 +129,23 @@ func (v *View) ShowProgram(path string) {
 	}
 }
 
+// ShowCommand shows what a command line of the user's names: its files with
+// their installs, and the npm package around a script.
+func (v *View) ShowCommand(args []string) {
+	for _, arg := range args {
+		v.ShowProgram(arg)
+		real, _ := resolve(arg)
+		if !v.showApart(arg) {
+			continue
+		}
+		for _, folder := range []string{filepath.Dir(real), filepath.Dir(filepath.Dir(real))} {
+			if _, err := os.Stat(filepath.Join(folder, "package.json")); err == nil && v.showApart(folder) {
+				break
+			}
+		}
+	}
+}
+
 // showPrefix shows the install around a bin folder, and says if it showed all of it.
 func (v *View) showPrefix(bin string) bool {
 	if name := filepath.Base(bin); name != "bin" && name != "condabin" {

@@ -24,18 +24,22 @@ type View struct {
 	secret []string
 }
 
-// NewView shows the system and hides the data folder, wherever that lies.
-func NewView(data protocol.Home) *View {
+// NewView shows the system and hides the data folders, wherever they lie.
+func NewView(data ...protocol.Home) *View {
 	v := &View{rules: map[string]bool{}, links: map[string]string{}}
 	home, _ := os.UserHomeDir()
 	usual, _ := protocol.DefaultHome()
 	shared := cmp.Or(os.Getenv("XDG_DATA_HOME"), home+"/.local/share")
-	for _, path := range []string{
-		string(data), string(usual), os.Getenv("XDG_RUNTIME_DIR"),
+	secrets := []string{
+		string(usual), os.Getenv("XDG_RUNTIME_DIR"),
 		shared + "/keyrings", shared + "/kwalletd", home + "/.local/share/keyrings", home + "/.gnome2/keyrings", home + "/.dbus",
 		home + "/Library/Keychains", "/Library/Keychains",
 		"/run/user", "/run/dbus", "/run/systemd", "/tmp/.X11-unix", "/tmp/.ICE-unix", "/proc", "/dev",
-	} {
+	}
+	for _, folder := range data {
+		secrets = append(secrets, string(folder))
+	}
+	for _, path := range secrets {
 		if real, _ := resolve(path); real != "" {
 			v.secret = append(v.secret, real)
 			v.rules[real] = false
