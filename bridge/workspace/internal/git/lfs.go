@@ -1,0 +1,53 @@
+package git
+
+import (
+	"cmp"
+	"fmt"
+	"io"
+	"os"
+	"path/filepath"
+	"strings"
+
+	"kaiwu/bridge/protocol"
+)
+
+// LFS is the name of Git LFS's filter. KAIWU does that filter's work itself,
+// from local objects only, so the git-lfs program never runs.
+const LFS = "lfs"
+
+const pointerFormat = "version https://git-lfs.github.com/spec/v1\noid sha256:%s\nsize %d\n"
+
+// Pointer is the text that stands for content in a commit.
+func Pointer(content protocol.File) string {
+	return fmt.Sprintf(pointerFormat, content.SHA256, content.Size)
+}
+
+// ReadPointer returns the content that the file at path stands for, if it is
+// an LFS pointer.
+func ReadPointer(path string) (content protocol.File, ok bool) {
+	if info, err := os.Lstat(path); err != nil || !info.Mode().IsRegular() || info.Size() > 1024 {
+		return content, false
+	}
+	file, err := os.Open(path)
+	if err != nil {
+		return content, false
+	}
+	defer file.Close()
+	text, _ := io.ReadAll(file)
+	_, err = fmt.Sscanf(string(text), pointerFormat, &content.SHA256, &content.Size)
+	return content, err == nil && len(content.SHA256) == 64 && strings.Trim(content.SHA256, "0123456789abcdef") == ""
+}
+
+// LFSDir is the folder of the repository's LFS objects.
+func (r *Repository) LFSDir() string {
+	storage := cmp.Or(r.config["lfs.storage"], "lfs")
+	if !filepath.IsAbs(storage) {
+		storage = filepath.Join(r.CommonDir, storage)
+	}
+	return filepath.Join(storage, "objects")
+}
+
+// LFSObject is where content is kept in a folder of LFS objects.
+func LFSObject(dir string, content protocol.File) string {
+	return filepath.Join(dir, content.SHA256[:2], content.SHA256[2:4], content.SHA256)
+}
