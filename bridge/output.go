@@ -17,8 +17,6 @@ import (
 	"kaiwu/bridge/protocol"
 )
 
-const maxNameBytes = 512
-
 // roomForCut is more than cutMark ever takes.
 const roomForCut = 128
 

@@ -14,6 +14,11 @@ import (
 func bridgeCommand() *cobra.Command {
 	command := &cobra.Command{Use: "bridge", Short: "The execution plane, which KAIWU starts by itself"}
 	command.AddCommand(&cobra.Command{
+		Use: "run DIR", Short: "Run one approved dispatch of the Outbox, or say why it is refused", Args: cobra.ExactArgs(1),
+		RunE: func(command *cobra.Command, args []string) error {
+			return untilSignalled(command, func(ctx context.Context) error { return bridge.Run(ctx, args[0]) })
+		},
+	}, &cobra.Command{
 		Use: sandbox.SupervisorCommand, Hidden: true, Args: cobra.NoArgs,
 		RunE: func(*cobra.Command, []string) error { return sandbox.Supervise() },
 	}, &cobra.Command{
