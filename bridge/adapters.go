@@ -11,7 +11,6 @@ import (
 	"kaiwu/bridge/harness/dsh"
 	"kaiwu/bridge/protocol"
 	"kaiwu/bridge/runtimes"
-	"kaiwu/bridge/workspace"
 )
 
 // adapters has one line for each driver. The first is the default.
@@ -38,7 +37,7 @@ func Presets() []protocol.Preset {
 
 // Jobs lists the work that runs as `kaiwu bridge NAME`.
 func Jobs() []protocol.Handler {
-	return append(workspace.Jobs(),
+	return append([]protocol.Handler{},
 		protocol.Install.Handle(runtimes.Install),
 		protocol.VerifyHarness.Handle(verifyJob),
 		protocol.Survey.Handle(survey),
