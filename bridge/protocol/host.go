@@ -6,6 +6,7 @@ import (
 	"net/netip"
 	"strconv"
 	"strings"
+	"unicode/utf8"
 
 	"golang.org/x/net/idna"
 )
@@ -38,7 +39,7 @@ func ParseHost(text string) (Host, error) {
 	name, err := profile.ToASCII(name)
 	// A name that ends in a number is an address in disguise, such as 127.1.
 	last := name[strings.LastIndex(name, ".")+1:]
-	if _, notNumber := strconv.ParseUint(last, 0, 64); err != nil || notNumber == nil || last == "" {
+	if _, notNumber := strconv.ParseUint(last, 0, 64); err != nil || notNumber == nil || last == "" || !utf8.ValidString(text) {
 		return Host{}, invalid
 	}
 	if host.Name = name; wild {

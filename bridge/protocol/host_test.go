@@ -27,6 +27,7 @@ func TestHostHasOneSpelling(t *testing.T) {
 func FuzzHostSurvivesItsOwnSpelling(f *testing.F) {
 	f.Add("*.Example.com:443")
 	f.Add("[::1]")
+	f.Add("\xff")
 	f.Fuzz(func(t *testing.T, text string) {
 		if host, err := protocol.ParseHost(text); err == nil {
 			again, err := protocol.ParseHost(host.String())
