@@ -2,17 +2,16 @@ package app
 
 import (
 	"errors"
-	"net"
-	"net/netip"
 	"net/url"
 	"os"
 	"path/filepath"
 	"regexp"
 	"slices"
-	"strconv"
 	"strings"
 	"unicode"
 	"unicode/utf8"
+
+	"kaiwu/bridge/protocol"
 )
 
 // Limits on what a person or a script may write. docs/limits.md states each.
@@ -27,7 +26,6 @@ const (
 
 var (
 	namePattern     = regexp.MustCompile(`^[\pL\pN][\pL\pN._-]*$`)
-	hostPattern     = regexp.MustCompile(`^(\*\.[a-z0-9_-]+\.)?[a-z0-9_-]+(\.[a-z0-9_-]+)*$`)
 	variablePattern = regexp.MustCompile(`^[A-Za-z_][A-Za-z0-9_]*$`)
 )
 
@@ -103,16 +101,14 @@ func tidyHost(text string) (string, error) {
 	if pasted, err := url.Parse(text); err == nil && strings.Contains(text, "://") {
 		text = pasted.Host
 	}
-	host, port, err := net.SplitHostPort(text)
+	host, err := protocol.ParseHost(text)
 	if err != nil {
-		host = strings.Trim(text, "[]")
-	} else if number, err := strconv.ParseUint(port, 10, 16); err != nil || number == 0 {
-		return "", errors.New("has no valid port")
-	}
-	if _, err := netip.ParseAddr(host); err != nil && !hostPattern.MatchString(host) {
 		return "", errors.New("is not a host such as example.com, *.example.com or localhost:5432")
 	}
-	return text, nil
+	if suffix, wild := strings.CutPrefix(host.Name, "*."); wild && !strings.Contains(suffix, ".") {
+		return "", errors.New("covers a whole top-level domain")
+	}
+	return host.String(), nil
 }
 
 func tidyLocalPath(path string) (string, error) {
