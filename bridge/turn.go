@@ -152,7 +152,7 @@ func (s *site) harnessSpec(turn *turn, model *sandbox.Port) (spec sandbox.Spec, 
 	spec = s.spec(turn.launch.Args, temp, turn.write, own, turn.launch.Env)
 	spec.Dir = cmp.Or(turn.launch.Dir, spec.Dir)
 	spec.Mounts, spec.Ports = append(spec.Mounts, mounts...), append(spec.Ports, model)
-	return spec, state.Host, errors.Join(configErr, stateErr)
+	return spec, state.Host, errors.Join(configErr, stateErr, s.hide(&spec, turn.launch.Hidden))
 }
 
 // pipes are the bridge's ends of a harness's standard input and output.

@@ -86,6 +86,10 @@ type Launch struct {
 	// Placeholders are the paths, relative to Task.Dir, where the harness may
 	// leave an empty file or folder. New and empty ones stay out of the result.
 	Placeholders []string
+	// Hidden names the files and folders that the harness would load as code,
+	// whatever it is told. In Task.Dir and each folder of the workspace above
+	// it, they are empty and read-only for the harness and its commands.
+	Hidden []string
 	// Follow reads the running harness until its turn is over, and holds the
 	// conversation if there is one. When it returns, the whole process tree is
 	// ended. ctx ends on cancel, timeout or budget; the process is then killed.

@@ -78,6 +78,20 @@ func confinement(spec Spec) (args []string, files []*os.File, err error) {
 			bind = "--bind"
 		}
 		args = append(args, bind, mount.Host, mount.Path)
+		for _, name := range mount.Hidden {
+			inside := filepath.Join(mount.Path, name)
+			if info, err := os.Lstat(filepath.Join(mount.Host, name)); err == nil && info.IsDir() {
+				args = append(args, "--tmpfs", inside, "--remount-ro", inside)
+				continue
+			}
+			// A copy of nothing, since git stops at a device in a work tree.
+			empty, err := os.Open(os.DevNull)
+			if err != nil {
+				return nil, files, err
+			}
+			files = append(files, empty)
+			args = append(args, "--ro-bind-data", strconv.Itoa(controlDescriptor+len(files)), inside)
+		}
 	}
 	args = append(args, spec.View.arguments(spec.Mounts)...)
 	for path, content := range identityFiles(uid, gid) {

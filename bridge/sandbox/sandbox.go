@@ -28,6 +28,8 @@ type Mount struct {
 	// Path is where it appears inside: see Place.
 	Path  string
 	Write bool
+	// Hidden are paths in it, free of links, whose content cannot be reached.
+	Hidden []string
 }
 
 // Spec is one command and all that it may touch.

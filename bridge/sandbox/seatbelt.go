@@ -43,6 +43,9 @@ func SeatbeltArguments(spec Spec, self string) []string {
 		} else {
 			add("(deny file-write* (subpath PATH))", mount.Host)
 		}
+		for _, name := range mount.Hidden {
+			add("(deny file-read* file-write* (subpath PATH))", filepath.Join(mount.Host, name))
+		}
 		reached = append(reached, mount.Host)
 	}
 	// To resolve a path, a program must stat each folder and link on the way.

@@ -50,7 +50,7 @@ func launchOpencode(task harness.Task) harness.Launch {
 		"OPENCODE_CONFIG_CONTENT": harness.JSON(config),
 		// On macOS its server listens on the host's loopback.
 		"OPENCODE_SERVER_PASSWORD": task.ModelKey,
-		"OPENCODE_DB":     path.Join(task.State, "opencode.db"),
+		"OPENCODE_DB":              path.Join(task.State, "opencode.db"),
 		"OPENCODE_EXPERIMENTAL_BASH_DEFAULT_TIMEOUT_MS": fmt.Sprint(task.Timeout.Milliseconds()),
 		"OPENCODE_EXPERIMENTAL_DISABLE_FILEWATCHER":     "1",
 	}
@@ -59,6 +59,8 @@ func launchOpencode(task harness.Task) harness.Launch {
 	}
 	return harness.Launch{
 		Args: slices.Concat([]string{"/bin/sh", "-c", startOpencode, task.Config}, task.Command, []string{"acp", "--pure"}), Env: env,
-		Files: map[string]string{".gitignore": "", "opencode.json": `{"$schema":"https://opencode.ai/config.json"}`},
+		// It runs a repository's plugins in spite of --pure and of its variables.
+		Hidden: []string{".opencode", "opencode.json", "opencode.jsonc"},
+		Files:  map[string]string{".gitignore": "", "opencode.json": `{"$schema":"https://opencode.ai/config.json"}`},
 	}
 }
