@@ -5,6 +5,7 @@ import (
 	"context"
 	"fmt"
 	"net/http"
+	"reflect"
 	"time"
 
 	"github.com/danielgtaylor/huma/v2"
@@ -93,4 +94,16 @@ func encodeNews(out *bytes.Buffer, subscription *app.Subscription) error {
 		}
 	}
 	return nil
+}
+
+// describeEvents gives the data of each type of event, by that type.
+func describeEvents(schemas huma.Registry) *huma.Schema {
+	of := func(data any) *huma.Schema { return schemas.Schema(reflect.TypeOf(data), true, "") }
+	return &huma.Schema{Type: huma.TypeObject, Description: "The data of each type of event.", Properties: map[string]*huma.Schema{
+		EventChange:          of(app.TimelineItem{}),
+		app.NoticeTranscript: of(store.AttemptRef{}),
+		app.NoticeProgress:   of(app.JobProgress{}),
+		app.NoticeRejected:   of(app.LinesRejected{}),
+		app.NoticeShow:       of(app.ShowRequest{}),
+	}}
 }

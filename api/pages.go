@@ -7,14 +7,12 @@ import (
 	"html/template"
 	"io/fs"
 	"net/http"
-	"reflect"
 	"strings"
 
 	"github.com/danielgtaylor/huma/v2"
 
 	"kaiwu/app"
 	"kaiwu/bridge/protocol"
-	"kaiwu/store"
 )
 
 //go:embed reference.html
@@ -28,10 +26,7 @@ func (s *Server) describe() *huma.OpenAPI {
 	for _, r := range s.routes {
 		r.register(api, r.operation())
 	}
-	// The data of the event stream, which no JSON answer refers to.
-	for _, t := range []reflect.Type{reflect.TypeFor[app.JobProgress](), reflect.TypeFor[app.LinesRejected](), reflect.TypeFor[store.AttemptRef]()} {
-		api.OpenAPI().Components.Schemas.Schema(t, true, "")
-	}
+	api.OpenAPI().Paths["/v1/events"].Get.Responses["200"].Content[eventStream].Schema = describeEvents(api.OpenAPI().Components.Schemas)
 	return api.OpenAPI()
 }
 
