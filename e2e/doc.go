@@ -1,0 +1,3 @@
+// Package e2e tests the built program from outside. Only the model is
+// scripted: harness, sandbox, git, SQLite and keyring are real.
+package e2e
