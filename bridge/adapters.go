@@ -11,6 +11,7 @@ import (
 	"kaiwu/bridge/harness/dsh"
 	"kaiwu/bridge/protocol"
 	"kaiwu/bridge/runtimes"
+	"kaiwu/bridge/workspace"
 )
 
 // adapters has one line for each driver. The first is the default.
@@ -37,7 +38,7 @@ func Presets() []protocol.Preset {
 
 // Jobs lists the work that runs as `kaiwu bridge NAME`.
 func Jobs() []protocol.Handler {
-	return append([]protocol.Handler{},
+	return append(workspace.Jobs(),
 		protocol.Install.Handle(runtimes.Install),
 		protocol.VerifyHarness.Handle(verifyJob),
 		protocol.Survey.Handle(survey),

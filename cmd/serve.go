@@ -14,6 +14,7 @@ import (
 	"kaiwu/api"
 	"kaiwu/api/client"
 	"kaiwu/app"
+	"kaiwu/bridge"
 	"kaiwu/bridge/protocol"
 	"kaiwu/cmd/descriptors"
 	"kaiwu/cmd/host"
@@ -28,7 +29,7 @@ func appOptions() (app.Options, error) {
 		return app.Options{}, err
 	}
 	executable, err := os.Executable()
-	return app.Options{Home: home, Version: Version, Executable: executable}, err
+	return app.Options{Home: home, Version: Version, Presets: bridge.Presets(), Executable: executable}, err
 }
 
 func serveCommand() *cobra.Command {
