@@ -2,13 +2,17 @@ package cmd
 
 import (
 	"context"
+	"os"
 	"os/signal"
+	"strconv"
 	"syscall"
 
 	"github.com/spf13/cobra"
 
 	"kaiwu/bridge"
+	"kaiwu/bridge/protocol"
 	"kaiwu/bridge/sandbox"
+	"kaiwu/cmd/descriptors"
 )
 
 func bridgeCommand() *cobra.Command {
@@ -38,8 +42,11 @@ func bridgeCommand() *cobra.Command {
 	return command
 }
 
-// untilSignalled lets work end cleanly on a signal.
+// untilSignalled lets work end cleanly on a signal. The work holds none of its
+// starter's open files but the dispatch's lock, so no sandbox can get one.
 func untilSignalled(command *cobra.Command, work func(context.Context) error) error {
+	lock, _ := strconv.Atoi(os.Getenv(protocol.LockVariable))
+	descriptors.CloseInherited(lock)
 	ctx, stop := signal.NotifyContext(command.Context(), syscall.SIGTERM, syscall.SIGINT, syscall.SIGHUP)
 	defer stop()
 	return work(ctx)

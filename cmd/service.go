@@ -8,12 +8,12 @@ import (
 	"strings"
 	"time"
 
-	"github.com/go-json-experiment/json"
 	"github.com/spf13/cobra"
 
 	"kaiwu/api"
 	"kaiwu/api/client"
 	"kaiwu/app"
+	"kaiwu/cmd/console"
 	"kaiwu/cmd/host"
 	"kaiwu/cmd/loginshell"
 	"kaiwu/cmd/service"
@@ -26,62 +26,47 @@ const (
 
 func serviceCommand() *cobra.Command {
 	var addr string
-	install := serviceAction("install", "Run KAIWU in the background, from now on and after each login",
-		func(ctx context.Context, manager service.Manager) error { return installService(ctx, manager, addr) })
+	install := serviceVerb("install", "Run KAIWU in the background, from now on and after each login",
+		func(ctx context.Context, manager service.Manager, options app.Options) error {
+			return installService(ctx, manager, options, addr)
+		})
 	install.Flags().StringVar(&addr, "addr", "", "a loopback `ADDRESS:PORT` (default: the port of last time)")
-	command := &cobra.Command{Use: "service", Short: "Manage the background service"}
-	command.AddCommand(install,
-		serviceAction("status", "Show whether the service runs", func(context.Context, service.Manager) error { return nil }),
-		serviceAction("uninstall", "Remove the service; data and running attempts are kept",
-			func(ctx context.Context, manager service.Manager) error { return manager.Uninstall(ctx) }))
-	return command
+	return noun("service", "Manage the background service", install,
+		serviceVerb("status", "Show whether the service runs", func(context.Context, service.Manager, app.Options) error { return nil }),
+		serviceVerb("uninstall", "Remove the service; data and running attempts are kept",
+			func(ctx context.Context, manager service.Manager, _ app.Options) error { return manager.Uninstall(ctx) }))
 }
 
-// serviceAction does something to the service, then prints its status.
-func serviceAction(name, summary string, act func(context.Context, service.Manager) error) *cobra.Command {
-	return &cobra.Command{
-		Use: name, Short: summary, Args: cobra.NoArgs,
-		RunE: func(command *cobra.Command, _ []string) error {
-			ctx, cancel := context.WithTimeout(command.Context(), servicePatience)
-			defer cancel()
-			manager, err := service.ForThisSystem()
-			if err != nil {
-				return err
-			}
-			if err := act(ctx, manager); err != nil {
-				return err
-			}
-			status, err := manager.Status(ctx)
-			if err != nil {
-				return err
-			}
-			text := describeService(status)
-			if asJSON, _ := command.Flags().GetBool("json"); asJSON {
-				line, _ := json.Marshal(status)
-				text = string(line)
-			}
-			_, err = fmt.Fprintln(command.OutOrStdout(), text)
+// serviceVerb does something to the service, then prints its status.
+func serviceVerb(name, short string, act func(context.Context, service.Manager, app.Options) error) *cobra.Command {
+	return verb(name, short, func(s *session, _ []string) error {
+		ctx, cancel := context.WithTimeout(s.ctx, servicePatience)
+		defer cancel()
+		manager, err := service.ForThisSystem()
+		if err != nil {
 			return err
-		},
-	}
+		}
+		if err := act(ctx, manager, s.options); err != nil {
+			return err
+		}
+		return showing(s, describeService)(manager.Status(ctx))
+	})
 }
 
-func describeService(status service.Status) string {
+func describeService(out *console.Printer, status service.Status) {
 	if !status.Installed {
-		return "The service is not installed."
+		out.Say("The service is not installed.")
+		return
 	}
-	state := status.State
+	out.Field("Service", console.Text(status.State))
 	if status.PID != 0 {
-		state += fmt.Sprint(", as process ", status.PID)
+		out.Field("Process", console.Text(status.PID))
 	}
-	return fmt.Sprintf("The service is installed: %s.\nFiles: %s\nLogs:  %s", state, strings.Join(status.Files, ", "), status.Logs)
+	out.Field("Files", console.Text(strings.Join(status.Files, ", ")))
+	out.Field("Logs", console.Text(status.Logs))
 }
 
-func installService(ctx context.Context, manager service.Manager, addr string) error {
-	options, err := appOptions()
-	if err != nil {
-		return err
-	}
+func installService(ctx context.Context, manager service.Manager, options app.Options, addr string) (err error) {
 	config := service.Config{Program: options.Executable, Home: options.Home, Addr: addr}
 	if addr != "" {
 		err = host.CheckAddr(addr)

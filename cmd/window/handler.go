@@ -41,7 +41,7 @@ type saveRequest struct {
 }
 
 // newHandler answers all that the page asks for.
-func newHandler(assets fs.FS, person *client.Client, native desktop) http.Handler {
+func newHandler(assets fs.FS, person *client.Client, native desktop, openURL func(string) error) http.Handler {
 	mux := http.NewServeMux()
 	mux.Handle("/", api.Workbench(assets))
 	// Wails never cancels a request. A stream that the page has dropped ends
@@ -66,7 +66,7 @@ func newHandler(assets fs.FS, person *client.Client, native desktop) http.Handle
 		if err != nil || !slices.Contains([]string{"http", "https", "mailto"}, link.Scheme) {
 			return struct{}{}, problem(http.StatusUnprocessableEntity, "invalid", "%.80q is not an http, https or mailto link.", in.URL)
 		}
-		return struct{}{}, native.openURL(link.String())
+		return struct{}{}, openURL(link.String())
 	}))
 	mux.Handle("POST /desktop/save", action(func(ctx context.Context, in saveRequest) (chosen, error) {
 		if !strings.HasPrefix(in.Path, "/v1/") {

@@ -7,10 +7,7 @@ import (
 	_ "embed" // For the icon.
 	"fmt"
 	"net/http"
-	"os"
-	"os/exec"
 	"runtime"
-	"slices"
 	"strconv"
 	"strings"
 	"sync"
@@ -22,8 +19,6 @@ import (
 	"github.com/wailsapp/wails/v2/pkg/options/linux"
 	"github.com/wailsapp/wails/v2/pkg/options/mac"
 	system "github.com/wailsapp/wails/v2/pkg/runtime"
-
-	"kaiwu/cmd/descriptors"
 )
 
 const built = true
@@ -118,25 +113,6 @@ func (w *wailsWindow) abort(reason error) {
 	}
 	_, _ = system.MessageDialog(w.started(), system.MessageDialogOptions{Type: system.ErrorDialog, Title: "KAIWU", Message: message})
 	system.Quit(w.started())
-}
-
-// openURL does not use Wails, which silently drops a link with a bracket or a tilde.
-func (w *wailsWindow) openURL(url string) error {
-	opener := exec.Command("xdg-open", url)
-	if runtime.GOOS == "darwin" {
-		opener = exec.Command("/usr/bin/open", url)
-	}
-	// A browser needs the whole desktop session, but none of KAIWU's secrets.
-	opener.Env = slices.DeleteFunc(os.Environ(), func(variable string) bool {
-		name, _, _ := strings.Cut(variable, "=")
-		return strings.HasSuffix(name, "_KEY") || strings.HasSuffix(name, "_TOKEN")
-	})
-	descriptors.Withhold()
-	if err := opener.Start(); err != nil {
-		return fmt.Errorf("open the link: %w", err)
-	}
-	go opener.Wait() //nolint:errcheck // It may last as long as the browser.
-	return nil
 }
 
 func (w *wailsWindow) notify(note notification) error {

@@ -33,7 +33,6 @@ type desktop interface {
 	// The dialogs return no path when the person cancels.
 	pickFolder(title string) (string, error)
 	pickFile(title, name string) (string, error)
-	openURL(url string) error
 	notify(notification) error
 	// abort shows why the window cannot go on, and closes it.
 	abort(reason error)
@@ -57,7 +56,7 @@ func windowless(reason string) error {
 // Run opens the window and returns when it is closed, or raises the one that
 // the data folder has already. It must be called from the main goroutine.
 // prepare gives what to host, and is called only if a window opens.
-func Run(ctx context.Context, home protocol.Home, questID int64, prepare func() host.Config) error {
+func Run(ctx context.Context, home protocol.Home, questID int64, openURL func(string) error, prepare func() host.Config) error {
 	lock, err := claim(ctx, home, questID)
 	if lock == nil {
 		return err
@@ -73,7 +72,7 @@ func Run(ctx context.Context, home protocol.Home, questID int64, prepare func() 
 	go func() { hosted <- keeper.ensure(ctx) }()
 	person := &client.Client{Transport: keeper, Channel: app.ChannelWindow}
 
-	err = open(func(native desktop) http.Handler { return newHandler(config.Assets, person, native) }, func(native desktop) {
+	err = open(func(native desktop) http.Handler { return newHandler(config.Assets, person, native, openURL) }, func(native desktop) {
 		if err := <-hosted; err != nil {
 			failure <- err
 			native.abort(err)
