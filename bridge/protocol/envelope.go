@@ -3,14 +3,11 @@ package protocol
 import (
 	"bytes"
 	"embed"
-	"errors"
 	"fmt"
 	"strings"
-	"sync"
 	"time"
 
 	"github.com/go-json-experiment/json"
-	"github.com/santhosh-tekuri/jsonschema/v6"
 )
 
 // The values of the wire files' schema fields.
@@ -65,38 +62,17 @@ type EnvelopeApproval struct {
 	ApprovedAt Time   `json:"approved_at"`
 }
 
-var questSchema = sync.OnceValues(func() (*jsonschema.Schema, error) {
-	text, err := Schemas.ReadFile("schemas/quest-v1.schema.json")
-	if err != nil {
-		return nil, err
-	}
-	document, err := jsonschema.UnmarshalJSON(bytes.NewReader(text))
-	if err != nil {
-		return nil, err
-	}
-	compiler := jsonschema.NewCompiler()
-	compiler.AssertFormat()
-	if err := compiler.AddResource("urn:kaiwu:quest:v1", document); err != nil {
-		return nil, err
-	}
-	return compiler.Compile("urn:kaiwu:quest:v1")
-})
-
 // ParseEnvelope reads a quest.json and checks it against its schema.
 func ParseEnvelope(text []byte) (*Envelope, error) {
 	if len(text) > MaxEnvelopeBytes {
 		return nil, fmt.Errorf("the envelope is over the limit of %d MiB", MaxEnvelopeBytes>>20)
 	}
-	var document any
+	var document map[string]any
 	if err := json.Unmarshal(bytes.TrimPrefix(text, byteOrderMark), &document); err != nil {
-		return nil, fmt.Errorf("not valid JSON: %w", err)
+		return nil, fmt.Errorf("not a valid JSON object: %w", err)
 	}
-	schema, err := questSchema()
-	if err != nil {
+	if err := checkQuestSchema(document); err != nil {
 		return nil, err
-	}
-	if err := schema.Validate(document); err != nil {
-		return nil, schemaFaults(err)
 	}
 	// The schema counts 12.0 as an integer; a round trip spells it 12.
 	normal, err := json.Marshal(document)
@@ -105,19 +81,6 @@ func ParseEnvelope(text []byte) (*Envelope, error) {
 	}
 	var envelope Envelope
 	return &envelope, json.Unmarshal(normal, &envelope)
-}
-
-// schemaFaults drops the validator's heading, which names only the schema.
-func schemaFaults(err error) error {
-	var invalid *jsonschema.ValidationError
-	if !errors.As(err, &invalid) {
-		return err
-	}
-	faults := make([]string, len(invalid.Causes))
-	for i, cause := range invalid.Causes {
-		faults[i] = cause.Error()
-	}
-	return fmt.Errorf("not a %s: %s", QuestSchema, strings.Join(faults, "; "))
 }
 
 // Time reads every form of RFC 3339, of which package time reads a subset.
