@@ -49,7 +49,7 @@ func rootCommand() *cobra.Command {
 	section("Work:", questCommand(), planCommand())
 	section("Set up:", projectCommand(), harnessCommand(), keyCommand(), tokenCommand(), settingsCommand())
 	section("The record:", timelineCommand(), usageCommand(), diskCommand(), auditCommand(), backupCommand(), restoreCommand())
-	section("For other programs:", serveCommand(), serviceCommand(), openAPICommand(), validateCommand(), bridgeCommand())
+	section("For other programs:", serveCommand(), serviceCommand(), mcpCommand(), openAPICommand(), validateCommand(), bridgeCommand())
 	addWindow(root)
 	root.InitDefaultCompletionCmd()
 	return root
