@@ -74,7 +74,7 @@ func newQuest(t testing.TB, script ...scripted.Step) *quest {
 	return q
 }
 
-func (q *quest) dir() string { return filepath.Join(q.home.Outbox("dsh"), q.envelope.ID) }
+func (q *quest) dir() string { return filepath.Join(q.home.Outbox(q.approval.Run.Target.Harness), q.envelope.ID) }
 
 func (q *quest) commit(files map[string]string) { testkit.Commit(q.t, q.terms.Repository.Root, files) }
 
@@ -137,7 +137,7 @@ func (q *quest) requireFailure(event *protocol.Event, reason protocol.Reason, me
 }
 
 func (q *quest) events() []*protocol.Event {
-	text, _ := os.ReadFile(q.home.Inbox("dsh"))
+	text, _ := os.ReadFile(q.home.Inbox(q.approval.Run.Target.Harness))
 	var events []*protocol.Event
 	for line := range bytes.Lines(text) {
 		event, err := protocol.ParseEvent(line)
