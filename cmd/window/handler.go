@@ -82,10 +82,16 @@ func newHandler(assets fs.FS, person *client.Client, native desktop, openURL fun
 }
 
 // ownPageOnly keeps the person's authority from any other page that the web
-// view may be led to. WebKit names the origin of such a page's requests.
+// view may be led to. WebKit names such a page's origin, except in a no-cors
+// request, whose answer the page cannot read. Of those only a POST can change
+// anything, and it can have neither our Referer nor the type of JSON.
 func ownPageOnly(next http.Handler) http.Handler {
 	return http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
-		if origin := r.Header.Get("Origin"); origin != "" && origin != pageOrigin {
+		own := r.Method != http.MethodPost || strings.HasPrefix(r.Referer(), pageOrigin+"/") || r.Header.Get("Content-Type") == "application/json"
+		if origin := r.Header.Get("Origin"); origin != "" {
+			own = origin == pageOrigin
+		}
+		if !own {
 			refuse(w, problem(http.StatusForbidden, "bad_origin", "Pages of another origin may not use this API."))
 			return
 		}

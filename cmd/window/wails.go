@@ -11,6 +11,7 @@ import (
 	"strconv"
 	"strings"
 	"sync"
+	"sync/atomic"
 
 	"github.com/wailsapp/wails/v2"
 	"github.com/wailsapp/wails/v2/pkg/menu"
@@ -42,6 +43,16 @@ func open(handler func(desktop) http.Handler, alongside func(desktop)) (err erro
 	w := &wailsWindow{started: sync.OnceValue(func() context.Context { return <-starting }), loaded: make(chan struct{})}
 	w.notifier = sync.OnceValues(w.newNotifier)
 	markLoaded := sync.OnceFunc(func() { close(w.loaded) })
+	page := handler(w)
+	var closing atomic.Bool
+	serve := func(answer http.ResponseWriter, request *http.Request) {
+		page.ServeHTTP(answer, request)
+		// Wails would now free the last of the web view off the main thread,
+		// and WebKit would abort the process before it has left the data folder.
+		if closing.Load() {
+			select {}
+		}
+	}
 	go alongside(w)
 
 	defer func() {
@@ -54,9 +65,13 @@ func open(handler func(desktop) http.Handler, alongside func(desktop)) (err erro
 	}()
 	return wails.Run(&options.App{
 		Title: "KAIWU", Width: 1280, Height: 820, MinWidth: 480, MinHeight: 420,
-		AssetServer: &assetserver.Options{Handler: handler(w)},
+		AssetServer: &assetserver.Options{Handler: http.HandlerFunc(serve)},
 		OnStartup:   func(ctx context.Context) { starting <- ctx },
 		OnDomReady:  func(context.Context) { markLoaded() },
+		OnBeforeClose: func(context.Context) (prevent bool) {
+			closing.Store(true)
+			return false
+		},
 		// Wails offers this menu only on text fields and selected text.
 		EnableDefaultContextMenu: true,
 		// A file or a link that is dropped would replace the page.

@@ -60,6 +60,7 @@ func newFixture(t *testing.T) *fixture {
 
 func (f *fixture) request(method, path, body string, headers ...string) *httptest.ResponseRecorder {
 	request := httptest.NewRequest(method, path, strings.NewReader(body))
+	request.Header.Set("Referer", pageOrigin+"/")
 	for ; len(headers) > 0; headers = headers[2:] {
 		request.Header.Set(headers[0], headers[1])
 	}
@@ -82,6 +83,11 @@ func TestThePageHasThePersonsAuthorityAndNoOtherPageHasAny(t *testing.T) {
 	for _, origin := range []string{"https://example.com", "null", "wails://other"} {
 		require.Equal(t, http.StatusForbidden, f.request("PATCH", "/v1/settings", `{"language": "en"}`, "Origin", origin).Code)
 	}
+	// A no-cors request names no origin.
+	for _, referer := range []string{"", "https://example.com/", "wails://wails.example.com/"} {
+		require.Equal(t, http.StatusForbidden, f.request("POST", "/v1/window/show", "{}", "Referer", referer, "Content-Type", "text/plain").Code)
+	}
+	require.Equal(t, http.StatusOK, f.request("POST", "/v1/window/show", "{}").Code)
 	require.Equal(t, chinese, wordsFor(t.Context(), f.person))
 }
 
