@@ -141,7 +141,6 @@ func (d *demo) decide(done string, ask func() error) error {
 	if !d.yes {
 		return ask()
 	}
-	d.out.Say()
 	d.out.Say(view.Mark(true), done, " by --yes.")
 	return nil
 }
@@ -153,6 +152,7 @@ func (d *demo) approve() error {
 		return err
 	}
 	view.Card(d.out, card, app.Retry{})
+	d.out.Say()
 	if err := d.decide("Approved", func() error { return askApproval(d.session, card) }); err != nil {
 		return err
 	}

@@ -176,11 +176,11 @@ func askConsent(s *session, q *app.Quest, action string, request app.Retry) (dig
 		return "", refusal("changed", fmt.Sprintf("The terms of Quest %d do not have that digest.", q.ID), fmt.Sprintf("Read them with `kaiwu quest terms %d`.", q.ID))
 	}
 	view.Card(s.note.Printer, card, request)
+	s.note.Say()
 	return card.Digest, askApproval(s, card)
 }
 
 func askApproval(s *session, card *app.Card) error {
-	s.note.Say()
 	expect := func(word string, question ...any) error {
 		answer, err := s.note.Ask(s.ctx, question...)
 		if err == nil && answer != word {

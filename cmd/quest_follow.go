@@ -57,9 +57,7 @@ func showActivity(s *session, q *app.Quest) {
 	}
 	for _, attempt := range q.Attempts {
 		if attempt.Active() {
-			if doing = "Starting"; attempt.Activity != nil {
-				doing = attempt.Activity.Title
-			}
+			doing = view.Activity(attempt)
 		}
 	}
 	s.note.Progress(fmt.Sprintf("Quest %d: %s", q.ID, doing), "")

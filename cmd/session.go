@@ -59,7 +59,9 @@ func (s *session) connect(brief, served http.RoundTripper, token, channel string
 
 // catchInterrupt turns Ctrl-C into the end of s.ctx, for a command that must clean up.
 func (s *session) catchInterrupt() (release func()) {
-	s.ctx, release = signal.NotifyContext(s.ctx, os.Interrupt, syscall.SIGTERM, syscall.SIGHUP, syscall.SIGPIPE)
+	// A closed pipe is then an error in writing, and not the end of the process.
+	signal.Notify(make(chan os.Signal, 1), syscall.SIGPIPE)
+	s.ctx, release = signal.NotifyContext(s.ctx, os.Interrupt, syscall.SIGTERM, syscall.SIGHUP)
 	return release
 }
 

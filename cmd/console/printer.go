@@ -26,9 +26,10 @@ type Printer struct {
 	Width int
 	Color bool
 
-	// status is the line of Progress that is showing.
-	status string
-	err    error
+	// step is the last one of Progress, and erasable says that it is still showing.
+	step     string
+	erasable bool
+	err      error
 }
 
 // NewPrinter looks at what the file is. Only a terminal gets colour.
@@ -47,10 +48,9 @@ func (p *Printer) Terminal() bool { return p.Width > 0 }
 func (p *Printer) Err() error { return p.err }
 
 func (p *Printer) write(text string) {
-	if p.status != "" && p.Color {
-		text = eraseLine + text
+	if p.erasable {
+		text, p.erasable = eraseLine+text, false
 	}
-	p.status = ""
 	_, err := io.WriteString(p.To, text)
 	p.err = cmp.Or(p.err, err)
 }
@@ -122,15 +122,15 @@ func (p *Printer) Progress(step, count string) {
 		var out strings.Builder
 		p.paint(&out, Dim.Of("  … ", step, count).flat().clipped(p.Width-1))
 		p.write(out.String())
-	} else if step != p.status {
+	} else if step != p.step {
 		p.Say("  … ", step)
 	}
-	p.status = step
+	p.step, p.erasable = step, p.Color
 }
 
 // Settle takes away the line of Progress.
 func (p *Printer) Settle() {
-	if p.status != "" {
+	if p.erasable {
 		p.write("")
 	}
 }

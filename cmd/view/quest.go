@@ -1,6 +1,7 @@
 package view
 
 import (
+	"cmp"
 	"fmt"
 	"strings"
 	"time"
@@ -124,6 +125,22 @@ func elapsed(a app.Attempt) string {
 	return Duration(a.FinishedAt.Sub(a.StartedAt))
 }
 
+// Activity says what an unfinished attempt is doing.
+func Activity(a app.Attempt) string {
+	if a.Activity == nil {
+		return "Starting"
+	} else if a.SelfReported {
+		return a.Activity.Title
+	}
+	return cmp.Or(map[string]string{
+		protocol.PhaseVerifying: "Proving the sandbox on this machine, as before each harness's first use",
+		protocol.PhasePreparing: "Making a private copy of the repository",
+		protocol.PhaseSetup:     "Running the project's setup",
+		protocol.PhaseWorking:   "The agent is working",
+		protocol.PhaseChecking:  "Running the checks",
+	}[a.Activity.Phase], "Starting")
+}
+
 // Evidence writes what KAIWU saw of an attempt, without the agent's own account.
 func Evidence(p *Printer, a app.Attempt, currency string) {
 	p.Hang(nil, Text("  "), Accent.Of("Attempt ", a.Number), "  ",
@@ -131,8 +148,8 @@ func Evidence(p *Printer, a app.Attempt, currency string) {
 	if a.SelfReported {
 		Warn(p, "An outside bridge ran it, so all of this is self-reported.")
 	}
-	if a.Active() && a.Activity != nil {
-		p.Field("Now", Text(a.Activity.Title))
+	if a.Active() {
+		p.Field("Now", Text(Activity(a)))
 	}
 	if f := a.Failure; f != nil {
 		p.Field("Failure", Red.Of(f.Reason, ": ", f.Message), Text(f.Remedy))
