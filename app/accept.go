@@ -118,7 +118,11 @@ func (a *App) deliver(id int64) error {
 	var problem *protocol.Problem
 	for range deliveryTries {
 		// No caller's context: once begun, a delivery is not interrupted.
-		if delivery, err = runJob(context.Background(), a, protocol.Deliver, request, nil); err == nil || errors.As(err, &problem) {
+		delivery, err = runJob(context.Background(), a, protocol.Deliver, request, nil)
+		if found, ok := errors.AsType[*protocol.Problem](err); ok && found.Code != protocol.ProblemUnfinished {
+			problem = found
+		}
+		if err == nil || problem != nil {
 			break
 		}
 	}

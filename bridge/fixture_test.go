@@ -74,7 +74,9 @@ func newQuest(t testing.TB, script ...scripted.Step) *quest {
 	return q
 }
 
-func (q *quest) dir() string { return filepath.Join(q.home.Outbox(q.approval.Run.Target.Harness), q.envelope.ID) }
+func (q *quest) dir() string {
+	return filepath.Join(q.home.Outbox(q.approval.Run.Target.Harness), q.envelope.ID)
+}
 
 func (q *quest) commit(files map[string]string) { testkit.Commit(q.t, q.terms.Repository.Root, files) }
 

@@ -199,7 +199,7 @@ func TestGuarantee5TheKeyStaysOut(t *testing.T) {
 
 	require.Equal(t, rig.Key, r.Model.Requests()[0].Key)
 	require.Contains(t, r.Model.ToolOutputs()[0], "=HTAP")
-	require.Equal(t, protocol.Masked, quest.Attempts[0].Result)
+	require.Equal(t, protocol.Masked+"\n", quest.Attempts[0].Result)
 	reversed := []byte(rig.Key)
 	for i := range len(reversed) / 2 {
 		reversed[i], reversed[len(reversed)-1-i] = reversed[len(reversed)-1-i], reversed[i]

@@ -31,6 +31,9 @@ const (
 	ProblemConflict = "merge_conflict"
 	ProblemOverlap  = "uncommitted_overlap"
 	ProblemFailed   = "failed"
+	// ProblemUnfinished is the one Problem of Deliver that is no refusal: the
+	// job must be run again.
+	ProblemUnfinished = "delivery_unfinished"
 )
 
 // Progress is one step of a long job.

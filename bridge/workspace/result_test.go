@@ -22,7 +22,7 @@ func TestResultHoldsEveryKindOfChange(t *testing.T) {
 		sed s/5/five/ edit >e; mv e edit; git commit -qam committed
 		rm gone type; mv old new; chmod +x run; ln -s /etc/passwd type
 		printf 'a\0b' >binary; printf 'a\r\n' >'开 物'; echo 'diff --git a b' >':(odd)*'
-		mkdir build; echo x >build/forced; echo x >build/not; echo x >skipped.log; git add -f build/forced`)
+		mkdir build; echo y >build/forced; echo x >build/not; echo x >skipped.log; git add -f build/forced`)
 
 	require.Equal(t, []string{
 		"added :(odd)*", "added binary", "added build/forced", "modified edit", "deleted gone",

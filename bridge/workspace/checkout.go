@@ -1,0 +1,373 @@
+package workspace
+
+import (
+	"context"
+	"errors"
+	"io/fs"
+	"os"
+	"path"
+	"path/filepath"
+	"slices"
+	"strings"
+
+	"golang.org/x/sys/unix"
+
+	"kaiwu/bridge/protocol"
+	"kaiwu/bridge/workspace/internal/disk"
+	"kaiwu/bridge/workspace/internal/git"
+)
+
+const busyRemedy = "Finish or abort it, then accept again; or accept the result as a branch."
+
+// checkedOutAt returns the work tree that has the branch checked out, or "".
+func (d *delivery) checkedOutAt(ctx context.Context) (string, error) {
+	ref := git.Ref(d.Repository.Branch)
+	if ref == protocol.DetachedHead {
+		err := d.repository.Do(ctx, "symbolic-ref", "--quiet", "HEAD")
+		if git.Exited(err, 1) {
+			return d.repository.Root, nil
+		} else if err == nil {
+			err = problem("head_moved", "Accept it as a branch.", "The attempt began on a detached HEAD, and a branch is checked out now.")
+		}
+		return "", err
+	}
+	// During a rebase the branch is checked out nowhere, yet git will move it.
+	linked, _ := filepath.Glob(filepath.Join(d.repository.CommonDir, "worktrees", "*"))
+	for _, gitDir := range append(linked, d.repository.CommonDir) {
+		for _, state := range []string{"rebase-merge", "rebase-apply"} {
+			if name, _ := os.ReadFile(filepath.Join(gitDir, state, "head-name")); strings.TrimSpace(string(name)) == ref {
+				return "", problem("repository_busy", busyRemedy, "A rebase of %s is in progress.", d.Repository.Branch)
+			}
+		}
+	}
+	if head, _ := d.repository.Run(ctx, "symbolic-ref", "--quiet", "HEAD"); head == ref {
+		return d.repository.Root, nil
+	}
+	fields, err := d.repository.List(ctx, nil, "worktree", "list", "--porcelain", "-z")
+	var place string
+	for _, field := range fields {
+		if dir, found := strings.CutPrefix(field, "worktree "); found {
+			place = dir
+		} else if field == "branch "+ref && disk.Exists(filepath.Join(place, ".git")) {
+			return place, nil
+		}
+	}
+	return "", err
+}
+
+// checkout is the user's work tree and index, which follow the branch.
+type checkout struct {
+	*git.Repository
+	d *delivery
+	// scratch has the user's settings, the delivery's objects and an index of its own.
+	scratch git.Runner
+	changes []git.Change
+	// frozen is the uncommitted work that the result includes, and so may replace.
+	frozen map[string]git.Change
+	index  map[string]indexed
+}
+
+type indexed struct {
+	git.Entry
+	sparse bool
+}
+
+func (d *delivery) openCheckout(ctx context.Context) (*checkout, error) {
+	repository, _, err := git.Open(ctx, d.WorkTree)
+	if err != nil {
+		return nil, err
+	}
+	repository.Held = d.repository.Held
+	return &checkout{Repository: repository, d: d, scratch: d.store.Lend(repository).In(repository.Root, filepath.Join(d.store.Path, "scratch-index"))}, nil
+}
+
+func (c *checkout) own(name string) string { return name + "-kaiwu-" + c.d.DispatchID }
+
+// staging lies in the work tree, since only there is a rename sure to work.
+func (c *checkout) staging() string   { return filepath.Join(c.Root, c.own(".staging")) }
+func (c *checkout) nextIndex() string { return filepath.Join(c.GitDir, c.own("index")) }
+func (c *checkout) indexLock() string { return filepath.Join(c.GitDir, "index.lock") }
+
+// lock takes git's own lock on the index. It is a link that names this
+// delivery, so that it appears whole and is told from anyone else's.
+func (c *checkout) lock() error {
+	err := os.Symlink(c.own("held"), c.indexLock())
+	if errors.Is(err, fs.ErrExist) && !c.holdsLock() {
+		return problem("repository_busy", "Wait for it to end, or remove that file if none runs; then accept again.",
+			"Another git process holds %s.", c.indexLock())
+	} else if c.holdsLock() {
+		return nil
+	}
+	return err
+}
+
+func (c *checkout) holdsLock() bool {
+	holder, _ := os.Readlink(c.indexLock())
+	return holder == c.own("held")
+}
+
+// release removes all that the delivery put in the repository for its own use.
+func (c *checkout) release() error {
+	err := errors.Join(disk.Remove(c.staging()), disk.Remove(c.nextIndex()), disk.Remove(c.nextIndex()+".lock"))
+	if err == nil && c.holdsLock() {
+		return os.Remove(c.indexLock())
+	}
+	return err
+}
+
+// survey locks the index, and returns what the work tree has at each changed path.
+func (c *checkout) survey(ctx context.Context) (present map[string]git.Entry, err error) {
+	if err := c.lock(); err != nil {
+		return nil, err
+	}
+	if c.changes, err = c.d.store.Changes(ctx, c.d.Parent, c.d.Commit); err != nil {
+		return nil, err
+	}
+	if snapshot := c.d.Repository.Uncommitted; snapshot != nil {
+		if err := c.d.store.Import(ctx, c.d.home, snapshot.Layer); err != nil {
+			return nil, err
+		}
+		frozen, err := c.d.store.Changes(ctx, snapshot.BaseTree, snapshot.Tree)
+		if c.frozen = git.ByPath(frozen); err != nil {
+			return nil, err
+		}
+	}
+	if err := c.readIndex(ctx); err != nil {
+		return nil, err
+	}
+	var gone, there []string
+	for _, change := range c.changes {
+		if kind, reachable := c.kindOf(change.Path); reachable && (kind.IsRegular() || kind == fs.ModeSymlink) {
+			there = append(there, change.Path)
+		} else {
+			gone = append(gone, change.Path)
+		}
+	}
+	if err := c.scratch.Do(ctx, "read-tree", c.d.Parent); err != nil {
+		return nil, err
+	}
+	tree, err := c.scratch.Record(ctx, gone, there)
+	if err != nil {
+		return nil, err
+	}
+	edits, err := c.d.store.Changes(ctx, c.d.Parent, tree)
+	present = map[string]git.Entry{}
+	for _, change := range c.changes {
+		present[change.Path] = change.Old
+	}
+	for _, edit := range edits {
+		present[edit.Path] = edit.New
+	}
+	return present, err
+}
+
+func (c *checkout) readIndex(ctx context.Context) error {
+	lines, err := c.List(ctx, nil, "ls-files", "-z", "--stage", "-t")
+	c.index = make(map[string]indexed, len(lines))
+	for _, line := range lines {
+		facts, name, _ := strings.Cut(line, "\t")
+		fields := strings.Fields(facts) // Tag, mode, id and stage.
+		if fields[3] != "0" {
+			return problem("repository_busy", busyRemedy, "%q has an unresolved conflict.", name)
+		}
+		c.index[name] = indexed{git.Entry{Mode: fields[1], ID: fields[2]}, fields[0] == "S"}
+	}
+	return err
+}
+
+// kindOf never looks through a link: a path below one is not reachable.
+func (c *checkout) kindOf(name string) (kind fs.FileMode, reachable bool) {
+	if parent := path.Dir(name); parent != "." {
+		if kind, reachable := c.kindOf(parent); !reachable || !kind.IsDir() {
+			return 0, false
+		}
+	}
+	info, err := os.Lstat(filepath.Join(c.Root, name))
+	if err != nil {
+		return 0, false
+	}
+	return info.Mode().Type(), true
+}
+
+// replaceable says that nothing of the user's is lost if entry gives way to the change.
+func (c *checkout) replaceable(change git.Change, entry git.Entry) bool {
+	frozen, included := c.frozen[change.Path]
+	return entry == change.Old || entry == change.New || (included && entry == frozen.New)
+}
+
+// onDisk is false for the paths that git keeps no file for.
+func (c *checkout) onDisk(change git.Change) bool {
+	_, reachable := c.kindOf(change.Path)
+	return (reachable || !c.index[change.Path].sparse) && change.Old.Mode != git.ModeSubmodule && change.New.Mode != git.ModeSubmodule
+}
+
+// inTheWay returns what, being no part of the change, keeps a file from being written at name.
+func (c *checkout) inTheWay(name string, changed map[string]git.Change) (obstacles []string) {
+	for parent := path.Dir(name); parent != "."; parent = path.Dir(parent) {
+		kind, reachable := c.kindOf(parent)
+		if _, goes := changed[parent]; !goes && (reachable && !kind.IsDir() || !c.index[parent].Absent()) {
+			obstacles = append(obstacles, parent)
+		}
+	}
+	if kind, reachable := c.kindOf(name); reachable && !kind.IsRegular() && kind != fs.ModeSymlink {
+		_ = filepath.WalkDir(filepath.Join(c.Root, name), func(file string, entry fs.DirEntry, err error) error {
+			inner := strings.TrimPrefix(file, c.Root+"/")
+			if _, goes := changed[inner]; err != nil || !entry.IsDir() && (!goes || inner == name) {
+				obstacles = append(obstacles, inner)
+			}
+			return nil
+		})
+	}
+	return obstacles
+}
+
+// prepare makes sure that update can succeed and will lose nothing. It changes none of the user's files.
+func (c *checkout) prepare(ctx context.Context) error {
+	for file, operation := range map[string]string{
+		"MERGE_HEAD": "merge", "CHERRY_PICK_HEAD": "cherry-pick", "REVERT_HEAD": "revert", "rebase-merge": "rebase", "rebase-apply": "rebase",
+	} {
+		if disk.Exists(filepath.Join(c.GitDir, file)) {
+			return problem("repository_busy", busyRemedy, "A %s is in progress in %s.", operation, c.Root)
+		}
+	}
+	present, err := c.survey(ctx)
+	if err != nil {
+		return err
+	}
+	var overlap []string
+	changed := git.ByPath(c.changes)
+	for _, change := range c.changes {
+		if !c.replaceable(change, c.index[change.Path].Entry) || c.onDisk(change) && !c.replaceable(change, present[change.Path]) {
+			overlap = append(overlap, change.Path)
+		} else if c.onDisk(change) && !change.New.Absent() {
+			overlap = append(overlap, c.inTheWay(change.Path, changed)...)
+		}
+		if err := c.checkWritable(path.Dir(change.Path)); err != nil {
+			return err
+		}
+	}
+	if slices.Sort(overlap); len(overlap) > 0 {
+		overlap = slices.Compact(overlap)
+		refusal := problem(protocol.ProblemOverlap, "Commit or stash that work and accept again, or accept the result as a branch.",
+			"The result would overwrite your uncommitted work in %s. Nothing was changed.", git.Name(overlap))
+		refusal.Files = overlap
+		return refusal
+	}
+	return c.stage(ctx)
+}
+
+func (c *checkout) checkWritable(folder string) error {
+	if kind, reachable := c.kindOf(folder); folder != "." && (!reachable || !kind.IsDir()) {
+		return c.checkWritable(path.Dir(folder))
+	}
+	if err := unix.Access(filepath.Join(c.Root, folder), unix.W_OK); err != nil {
+		return problem("not_writable", "Mend its permissions, or accept the result as a branch.", "The folder %q cannot be written: %v.", folder, err)
+	}
+	return nil
+}
+
+// stage writes the new files beside the work tree, as the user's git would write them.
+func (c *checkout) stage(ctx context.Context) error {
+	var names []string
+	for _, change := range c.changes {
+		if c.onDisk(change) && !change.New.Absent() {
+			names = append(names, change.Path)
+		}
+	}
+	if err := errors.Join(disk.Remove(c.staging()), c.scratch.Do(ctx, "read-tree", c.d.Commit)); err != nil {
+		return err
+	}
+	if err := c.scratch.ForEach(ctx, names, "checkout-index", "--prefix="+c.staging()+"/files/"); err != nil {
+		return err
+	}
+	return disk.Write(filepath.Join(c.staging(), "whole"), "")
+}
+
+// update brings files and index from Parent to Commit. Each file is replaced by
+// a rename, and one that the user has edited meanwhile is left as it is.
+func (c *checkout) update(ctx context.Context) error {
+	if tip, err := c.Resolve(ctx, "HEAD"); err != nil || tip != c.d.Commit {
+		return err // The user has moved on, and their git has seen to the files.
+	}
+	present, err := c.survey(ctx)
+	if err == nil && !disk.Exists(filepath.Join(c.staging(), "whole")) {
+		err = c.stage(ctx)
+	}
+	if err != nil {
+		return err
+	}
+	pending := slices.DeleteFunc(slices.Clone(c.changes), func(change git.Change) bool {
+		return !c.onDisk(change) || present[change.Path] == change.New || !c.replaceable(change, present[change.Path])
+	})
+	for _, change := range pending {
+		if change.New.Absent() {
+			err = errors.Join(err, c.removeFile(change.Path))
+		}
+	}
+	for _, change := range pending {
+		if !change.New.Absent() && len(c.inTheWayOnDisk(change.Path)) == 0 {
+			err = errors.Join(err, c.placeFile(change.Path))
+		}
+	}
+	if err != nil {
+		return err
+	}
+	return c.updateIndex(ctx)
+}
+
+func (c *checkout) inTheWayOnDisk(name string) []string {
+	return slices.DeleteFunc(c.inTheWay(name, nil), func(obstacle string) bool {
+		kind, reachable := c.kindOf(obstacle)
+		return !reachable || kind.IsDir()
+	})
+}
+
+func (c *checkout) removeFile(name string) error {
+	if err := os.Remove(filepath.Join(c.Root, name)); err != nil {
+		return err
+	}
+	// As git does, remove the folders that this leaves empty.
+	for name = path.Dir(name); name != "." && unix.Rmdir(filepath.Join(c.Root, name)) == nil; {
+		name = path.Dir(name)
+	}
+	return nil
+}
+
+func (c *checkout) placeFile(name string) error {
+	staged, target := filepath.Join(c.staging(), "files", name), filepath.Join(c.Root, name)
+	// It was placed before a crash, and the user has undone that since.
+	if !disk.Exists(staged) {
+		return nil
+	}
+	if kind, reachable := c.kindOf(name); reachable && kind.IsDir() {
+		if err := os.RemoveAll(target); err != nil { // It holds only empty folders.
+			return err
+		}
+	}
+	if err := os.MkdirAll(filepath.Dir(target), 0o777); err != nil {
+		return err
+	}
+	return os.Rename(staged, target)
+}
+
+func (c *checkout) updateIndex(ctx context.Context) error {
+	index := filepath.Join(c.GitDir, "index")
+	if err := errors.Join(disk.Remove(c.nextIndex()+".lock"), disk.CopyFile(index, c.nextIndex())); err != nil {
+		return err
+	}
+	var sparse []string
+	due := slices.DeleteFunc(slices.Clone(c.changes), func(change git.Change) bool { return !c.replaceable(change, c.index[change.Path].Entry) })
+	for _, change := range due {
+		if !c.onDisk(change) && c.index[change.Path].sparse && !change.New.Absent() {
+			sparse = append(sparse, change.Path)
+		}
+	}
+	next := c.With("GIT_INDEX_FILE="+c.nextIndex()).Set("core.fsync", "index")
+	if err := errors.Join(next.Stage(ctx, c.Format, due), next.ForEach(ctx, sparse, "update-index", "--skip-worktree")); err != nil {
+		return err
+	}
+	if err := next.Do(ctx, "update-index", "-q", "--ignore-submodules", "--refresh"); err != nil {
+		return err
+	}
+	return os.Rename(c.nextIndex(), index)
+}
