@@ -15,7 +15,7 @@ conflicts: ["${OTHER}"]
 
 contents:
   - { src: bin/kaiwu, dst: /usr/bin/kaiwu }
-  - { src: share/, dst: /usr/share/ }
+  - { src: share, dst: /usr/share }
   - { src: _kaiwu, dst: /usr/share/zsh/site-functions/_kaiwu, packager: rpm }
   - { src: _kaiwu, dst: /usr/share/zsh/vendor-completions/_kaiwu, packager: deb }
   - { src: apparmor-profile, dst: /usr/share/kaiwu/apparmor-profile, packager: deb }
