@@ -1,7 +1,6 @@
 package harness
 
 import (
-	"io"
 	"iter"
 
 	"github.com/go-json-experiment/json"
@@ -9,15 +8,9 @@ import (
 	"github.com/tidwall/gjson"
 )
 
-// Ask gives the prompt as the whole of standard input, and yields each JSON
-// line of standard output.
-func (p Process) Ask(prompt string) iter.Seq[gjson.Result] {
+// Events yields each line of standard output that is JSON.
+func (p Process) Events() iter.Seq[gjson.Result] {
 	return func(yield func(gjson.Result) bool) {
-		go func() {
-			// A harness that does not read it all has ended, which its output shows.
-			_, _ = io.WriteString(p.Stdin, prompt)
-			_ = p.Stdin.Close()
-		}()
 		for line := range p.Lines(p.Stdout) {
 			if gjson.ValidBytes(line) && !yield(gjson.ParseBytes(line)) {
 				return

@@ -53,26 +53,29 @@ func launch(task harness.Task) (harness.Launch, error) {
 	// --restricted and --strict-mcp-config leave a repository's settings, hooks
 	// and MCP servers unread.
 	args := slices.Concat(task.Command, []string{
-		"--print", "--output-format=stream-json", "--verbose", "--no-session-persistence", "--model=" + task.Target.Model,
-		"--restricted", "--strict-mcp-config", "--disable-slash-commands", "--permission-prompts=none",
+		"--print", "--input-format=stream-json", "--output-format=stream-json", "--verbose", "--no-session-persistence",
+		"--model=" + task.Target.Model,
+		"--restricted", "--strict-mcp-config", "--disable-slash-commands", "--permission-prompt-tool=stdio",
 		"--permission-mode=" + mode, "--tools=" + offered, "--allowedTools=Bash", "--add-dir=" + task.Workspace,
 		"--settings=" + harness.JSON(harness.Object{"sandbox": ownSandbox(task, nests)}),
 	})
 	start := harness.Launch{
 		Args: args, Env: environment(task), Sandboxed: nests,
-		Placeholders: strings.Fields(`.bash_profile .bashrc .claude .gitconfig .gitmodules .idea .mcp.json .profile .ripgreprc .vscode .zprofile .zshrc`),
 		Follow: func(_ context.Context, process harness.Process) (harness.Outcome, error) {
-			return follow(process, task.Prompt)
+			return follow(process, task)
 		},
 	}
 	if nests {
-		start.Args, start.Files = harness.WithPath(task.Config, args), map[string]string{"bwrap": sharedNetwork}
+		start.Args, start.Files = harness.WithPath(task.Config, args), map[string]string{"bwrap": bwrapFilter}
+		if task.Write {
+			start.Env["KAIWU_WRITABLE_WORKSPACE"] = task.Workspace
+		}
 	}
 	return start, nil
 }
 
 //go:embed bwrap.sh
-var sharedNetwork string
+var bwrapFilter string
 
 func ownSandbox(task harness.Task, enabled bool) harness.Object {
 	files := harness.Object{"allowWrite": task.Writable}

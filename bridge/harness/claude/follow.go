@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"errors"
 	"fmt"
+	"io"
 	"strings"
 
 	"github.com/tidwall/gjson"
@@ -12,9 +13,14 @@ import (
 	"kaiwu/bridge/protocol"
 )
 
-func follow(process harness.Process, prompt string) (outcome harness.Outcome, err error) {
-	for event := range process.Ask(prompt) {
+func follow(process harness.Process, task harness.Task) (outcome harness.Outcome, err error) {
+	// If Claude Code does not read a message, it has ended, which its output shows.
+	send := func(message harness.Object) { _, _ = io.WriteString(process.Stdin, harness.JSON(message)+"\n") }
+	go send(harness.Object{"type": "user", "message": harness.Object{"role": "user", "content": task.Prompt}})
+	for event := range process.Events() {
 		switch kind := event.Get("type").Str; {
+		case kind == "control_request":
+			send(harness.Object{"type": "control_response", "response": answer(event, task.Write)})
 		case kind == "system" && event.Get("subtype").Str == "init":
 			outcome.SessionID, outcome.Version = event.Get("session_id").Str, event.Get("claude_code_version").Str
 			outcome.Mode = map[string]string{"dontAsk": harness.ReadOnly, "acceptEdits": harness.WorkspaceWrite}[event.Get("permissionMode").Str]
@@ -39,6 +45,21 @@ func follow(process harness.Process, prompt string) (outcome harness.Outcome, er
 		}
 	}
 	return outcome, nil
+}
+
+// answer decides from the approved mode. Claude Code asks before it changes a
+// tool's settings, such as .npmrc, which here are files to review like any other.
+func answer(event gjson.Result, write bool) harness.Object {
+	id, request := event.Get("request_id").Str, event.Get("request")
+	if request.Get("subtype").Str != "can_use_tool" {
+		return harness.Object{"subtype": "error", "request_id": id, "error": "KAIWU answers only requests for permission."}
+	}
+	decision := harness.Object{"behavior": "deny", "message": "The approved mode does not allow this."}
+	tool, input := request.Get("tool_name").Str, request.Get("input")
+	if tool == "Bash" && !input.Get("dangerouslyDisableSandbox").Bool() || write && (tool == "Edit" || tool == "Write") {
+		decision = harness.Object{"behavior": "allow", "updatedInput": input.Value()}
+	}
+	return harness.Object{"subtype": "success", "request_id": id, "response": decision}
 }
 
 func entryOf(block gjson.Result) protocol.Entry {

@@ -2,6 +2,7 @@ package codex
 
 import (
 	"errors"
+	"io"
 
 	"github.com/tidwall/gjson"
 
@@ -10,8 +11,13 @@ import (
 )
 
 func follow(process harness.Process, prompt string) (outcome harness.Outcome, err error) {
+	go func() {
+		// If Codex does not read it all, it has ended, which its output shows.
+		_, _ = io.WriteString(process.Stdin, prompt)
+		_ = process.Stdin.Close()
+	}()
 	started := map[string]bool{}
-	for event := range process.Ask(prompt) {
+	for event := range process.Events() {
 		item := event.Get("item")
 		switch kind := event.Get("type").Str; kind {
 		case "thread.started":
