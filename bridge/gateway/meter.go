@@ -21,7 +21,7 @@ type meter struct {
 	pending   []byte
 	streaming bool
 
-	// reported holds each field's highest value: streams repeat running totals.
+	// reported holds each field's last value but 0: streams repeat running totals.
 	reported map[string]int64
 	// unreportedBytes is the text that came after the last report.
 	unreportedBytes int
@@ -96,7 +96,9 @@ func (m *meter) readUsage(usage gjson.Result) {
 	const implausible = 1 << 40
 	for _, fields := range [][]string{m.paths.input, m.paths.cached, m.paths.output} {
 		for _, field := range fields {
-			m.reported[field] = min(max(m.reported[field], usage.Get(field).Int()), implausible)
+			if value := usage.Get(field).Int(); value > 0 {
+				m.reported[field] = min(value, implausible)
+			}
 		}
 	}
 	m.unreportedBytes = 0

@@ -43,6 +43,8 @@ func TestProvidersOwnSpellingsAreCounted(t *testing.T) {
 		"Anthropic, cut off": {protocol.WireAnthropic, `data: {"message":{"usage":{"input_tokens":5,"cache_creation_input_tokens":20,"cache_read_input_tokens":100,"output_tokens":1}}}
 data: {"delta":{"type":"text_delta","text":"sixteen bytes..."}}
 `, [3]int64{125, 100, 5}},
+		"input that is corrected": {protocol.WireAnthropic, `data: {"message":{"usage":{"input_tokens":100}}}
+data: {"usage":{"input_tokens":10,"cache_read_input_tokens":90,"output_tokens":2}}`, [3]int64{100, 90, 2}},
 		"Gemini's running totals": {protocol.WireGemini, `[{"usageMetadata":{"promptTokenCount":7,"candidatesTokenCount":1}},
 {"usageMetadata":{"promptTokenCount":7,"candidatesTokenCount":3,"thoughtsTokenCount":10}}]`, [3]int64{7, 0, 13}},
 		"negative figures": {protocol.WireResponses, `{"usage":{"input_tokens":-9,"output_tokens":1}}`, [3]int64{0, 0, 1}},
