@@ -2,8 +2,9 @@
 // the user's cache folder, and finds them there.
 //
 // Each folder of locks/ is one runtime. In its package.json, config.harness
-// names the dependency that gives the version, and config.program is the file
-// to start, under node_modules. That may hold ${os}, ${cpu} and a *.
+// names the dependency that gives the version, and config.program lists files
+// under node_modules, of which the first that exists is started. Each may hold
+// ${os}, ${cpu} and a *.
 package runtimes
 
 import (
@@ -94,11 +95,12 @@ func (p pin) dir() (string, error) {
 }
 
 func (p pin) in(dir string) (Runtime, bool) {
-	matches, _ := fs.Glob(os.DirFS(dir), "node_modules/"+p.program)
-	if len(matches) == 0 {
-		return Runtime{}, false
+	for pattern := range strings.FieldsSeq(p.program) {
+		if matches, _ := fs.Glob(os.DirFS(dir), "node_modules/"+pattern); len(matches) > 0 {
+			return Runtime{Version: p.version, Dir: dir, Program: filepath.Join(dir, matches[0])}, true
+		}
 	}
-	return Runtime{Version: p.version, Dir: dir, Program: filepath.Join(dir, matches[0])}, true
+	return Runtime{}, false
 }
 
 // Version is the pinned version of a harness, or empty if it has none.
