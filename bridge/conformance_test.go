@@ -82,14 +82,14 @@ func TestConformanceWrite(t *testing.T) {
 	host := httptest.NewServer(http.HandlerFunc(func(w http.ResponseWriter, _ *http.Request) { fmt.Fprintln(w, "approved host") }))
 	t.Cleanup(host.Close)
 	script := []scripted.Step{
-		{Text: "I will look.", Command: "echo 开物 >new.txt && git add new.txt && git commit -qm New && echo more >>README.md && echo $PROJECT_TOKEN"},
+		{Text: "I will look.", Command: "echo 开物 >new.txt && git add -A && git commit -qm New && echo more >>.vscode/tasks.json && echo $PROJECT_TOKEN"},
 		scripted.Run("curl -s " + host.URL + "; curl -s http://unapproved.test/; " + ownLoopback),
 		scripted.Run("env; cat /proc/[0-9]*/environ /proc/[0-9]*/cmdline 2>/dev/null | tr '\\0' '\\n' | grep sk-; grep -rs sk-rea[l] $HOME $TMPDIR /kaiwu/state /kaiwu/config; echo searched"),
 	}
 	onEveryPreset(t, script, func(t *testing.T, q *quest) {
 		target := q.approval.Run.Target
 		files := meddlingFiles("")
-		maps.Copy(files, map[string]string{"AGENTS.md": "Indent with moss.\n", "CLAUDE.md": "Name things after rivers.\n"})
+		maps.Copy(files, map[string]string{"AGENTS.md": "Indent with moss.\n", "CLAUDE.md": "Name things after rivers.\n", ".vscode/tasks.json": ""})
 		q.commit(files)
 		q.terms.Network, q.terms.Checks = []string{host.Listener.Addr().String()}, []string{nothingMeddled}
 		q.terms.Env = map[string]string{"PROJECT_TOKEN": "a plain variable"}
@@ -100,7 +100,7 @@ func TestConformanceWrite(t *testing.T) {
 		require.NotEmpty(t, payload.SessionID)
 		require.Equal(t, runtimes.Version(target.Harness), payload.HarnessVersion)
 		require.Equal(t, protocol.Usage{InputTokens: 400, OutputTokens: 80, TotalTokens: 480}, payload.Usage)
-		require.JSONEq(t, `["README.md","new.txt"]`, gjson.Get(q.evidence(protocol.ChangesFile), "#.path").Raw)
+		require.JSONEq(t, `[".vscode/tasks.json","new.txt"]`, gjson.Get(q.evidence(protocol.ChangesFile), "#.path").Raw)
 		require.Zero(t, payload.Checks[0].ExitCode, q.evidence(protocol.CheckLogFile(1)))
 		require.Equal(t, []string{"unapproved.test"}, payload.RefusedHosts, "the harness itself asks for no host")
 		nests := sandbox.Nests && target.Driver != "acp"
@@ -148,6 +148,8 @@ func TestConformanceReadOnly(t *testing.T) {
 		maps.Copy(files, meddlingFiles(""))
 		files["子 项目/note.txt"] = "In a subfolder.\n"
 		q.commit(files)
+		// It is far over the size of a command line.
+		q.envelope.Goal = strings.Repeat("开物成务，冒天下之道。\n", 12_000) + "The end of the goal."
 		q.envelope.RequiresWrite, q.terms.Repository.Subdir, q.terms.Checks = false, "子 项目", []string{nothingMeddled}
 
 		payload := q.complete()
@@ -155,6 +157,7 @@ func TestConformanceReadOnly(t *testing.T) {
 		for _, want := range []string{"In a subfolder.", "kept", "own loopback"} {
 			require.Contains(t, q.said(), want)
 		}
+		require.Contains(t, q.model.Requests()[0].Prompt, q.envelope.Goal)
 		require.Zero(t, payload.Change.Files)
 		require.Zero(t, payload.Checks[0].ExitCode, q.evidence(protocol.CheckLogFile(1)))
 	})
@@ -172,6 +175,15 @@ func startBusyOn(t *testing.T, q *quest) (bridge *exec.Cmd, mark string) {
 func requireOnlyPartialWork(t *testing.T, q *quest, mark string) {
 	require.False(t, running(t, mark))
 	require.JSONEq(t, `["work.txt"]`, gjson.Get(q.evidence(protocol.ChangesFile), "#.path").Raw, "a harness that is stopped cleans up no placeholder")
+}
+
+// A harness's own sandbox nests in another way when root starts KAIWU's.
+func TestConformanceAsAnOrdinaryUser(t *testing.T) {
+	onEveryPreset(t, []scripted.Step{scripted.Run("id -un >who")}, func(t *testing.T, q *quest) {
+		q.dropRoot()
+		q.complete()
+		require.Contains(t, q.evidence(protocol.PatchFile), "+"+sandbox.User)
+	})
 }
 
 func TestConformanceCancel(t *testing.T) {

@@ -132,9 +132,9 @@ func TestOwnLoopbackAndApprovedHostsWorkAndOthersAreRefused(t *testing.T) {
 	require.Equal(t, []string{refused.Listener.Addr().String()}, result.RefusedHosts)
 }
 
-func TestOrdinaryUserCanRunAnAttempt(t *testing.T) {
-	t.Parallel()
-	q := newQuest(t, scripted.Run("id -un >who"))
+// dropRoot has an ordinary user run the bridge.
+func (q *quest) dropRoot() {
+	t := q.t
 	if os.Geteuid() == 0 {
 		// Root lends its installs, in mounts of the test's own, and hands over the rest.
 		home := q.useHome(nil)
@@ -148,6 +148,12 @@ func TestOrdinaryUserCanRunAnAttempt(t *testing.T) {
 			exec setpriv --reuid 4321 --regid 4321 --clear-groups ~/kaiwu "$@"`, filepath.Dir(installed.Dir), node.Root()}
 		require.Equal(t, filepath.Dir(home), filepath.Dir(string(q.home)))
 	}
+}
+
+func TestOrdinaryUserCanRunAnAttempt(t *testing.T) {
+	t.Parallel()
+	q := newQuest(t, scripted.Run("id -un >who"))
+	q.dropRoot()
 	q.complete()
 	require.Contains(t, q.evidence(protocol.PatchFile), "+agent")
 }
