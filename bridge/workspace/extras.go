@@ -28,7 +28,7 @@ func (w *Workspace) replacePointers(ctx context.Context, source *git.Repository,
 		return nil, nil
 	}
 	work := git.Isolated(filepath.Join(w.Dir, prefix))
-	names, err := work.List(ctx, nil, "ls-files", "-z", ":(attr:filter="+git.LFS+")")
+	names, err := work.Filtered(ctx, git.LFS)
 	if err != nil {
 		return nil, err
 	}

@@ -16,6 +16,7 @@ import (
 func Jobs() []protocol.Handler {
 	return []protocol.Handler{
 		job(protocol.Inspect, inspect),
+		job(protocol.Freeze, freeze),
 		job(protocol.Deliver, deliver),
 		job(protocol.Sample, sample),
 		job(protocol.Prepare, func(ctx context.Context, home protocol.Home, request protocol.PrepareRequest) (struct{}, error) {

@@ -38,6 +38,16 @@ func ReadPointer(path string) (content protocol.File, ok bool) {
 	return content, err == nil && len(content.SHA256) == 64 && strings.Trim(content.SHA256, "0123456789abcdef") == ""
 }
 
+// PointerID names the blob that LFS would store for a plain file of the work
+// tree. It is empty if the file cannot be read.
+func (r *Repository) PointerID(name string) string {
+	content, err := protocol.HashFile(filepath.Join(r.Root, name))
+	if err != nil {
+		return ""
+	}
+	return r.Format.TextID(Pointer(content))
+}
+
 // LFSDir is the folder of the repository's LFS objects.
 func (r *Repository) LFSDir() string {
 	storage := cmp.Or(r.config["lfs.storage"], "lfs")

@@ -5,6 +5,8 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"io/fs"
+	"maps"
 	"os"
 	"path/filepath"
 	"slices"
@@ -37,7 +39,7 @@ func Find(ctx context.Context, dir string, questions ...string) (*Repository, []
 	}
 	lines := strings.Split(out, "\n")
 	if len(lines) < 4 || lines[3] != "sha1" && lines[3] != "sha256" {
-		return nil, nil, errors.New("git is older than 2.38, or the repository's path has a line break in it")
+		return nil, nil, errors.New("the repository's path has a line break in it, or git is older than " + OldestVersion)
 	}
 	runner.Dir = lines[0]
 	return &Repository{Runner: runner, Root: lines[0], GitDir: lines[1], CommonDir: lines[2], Format: Format(lines[3])}, lines[4:], nil
@@ -77,21 +79,41 @@ func (r *Repository) Configure(ctx context.Context) error {
 // Config returns the value of a key, which is spelled in lower case.
 func (r *Repository) Config(key string) string { return r.config[key] }
 
-// Disabled says whether a key is set to false.
-func (r *Repository) Disabled(key string) bool {
-	return slices.Contains([]string{"false", "no", "off", "0"}, strings.ToLower(r.config[key]))
+// Partial says whether this is a partial clone, which can lack any object.
+func (r *Repository) Partial() bool {
+	packs, _ := fs.Glob(os.DirFS(r.CommonDir), "objects/pack/*.promisor")
+	return len(packs) > 0
+}
+
+// FilterNames lists the filters through which the user's own git stores files.
+func (r *Repository) FilterNames() []string {
+	names := map[string]bool{}
+	for key, command := range r.config {
+		if rest, found := strings.CutPrefix(key, "filter."); found && command != "" {
+			if step := filepath.Ext(rest); step == ".clean" || step == ".process" {
+				names[strings.TrimSuffix(rest, step)] = true
+			}
+		}
+	}
+	return slices.Sorted(maps.Keys(names))
+}
+
+// Filtered lists the files of the index whose attributes name the filter.
+func (r Runner) Filtered(ctx context.Context, filter string) ([]string, error) {
+	return r.List(ctx, nil, "ls-files", "-z", ":(attr:filter="+filter+")")
 }
 
 // Filters maps each path that the user's own git would filter to the filter's
 // name. The attributes are those that runner sees.
 func (r *Repository) Filters(ctx context.Context, runner Runner, paths []string) (map[string]string, error) {
 	filters := map[string]string{}
-	if len(paths) == 0 {
+	names := r.FilterNames()
+	if len(paths) == 0 || len(names) == 0 {
 		return filters, nil
 	}
 	fields, err := runner.List(ctx, paths, "check-attr", "-z", "--stdin", "filter")
 	for i := 0; i+2 < len(fields); i += 3 {
-		if name := fields[i+2]; r.config["filter."+name+".clean"]+r.config["filter."+name+".process"] != "" {
+		if name := fields[i+2]; slices.Contains(names, name) {
 			filters[fields[i]] = name
 		}
 	}

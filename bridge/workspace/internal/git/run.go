@@ -44,6 +44,28 @@ func Exited(err error, code int) bool {
 // Killed says whether err is git being ended by a signal.
 func Killed(err error) bool { return Exited(err, -1) }
 
+// Said says whether err is git failing with these words.
+func Said(err error, words string) bool {
+	failure, ok := errors.AsType[*Error](err)
+	return ok && strings.Contains(failure.Output, words)
+}
+
+// OldestVersion is the first git that can merge with no work tree.
+const OldestVersion = "2.38"
+
+// CheckVersion says why the installed git will not do.
+func CheckVersion(ctx context.Context) error {
+	out, err := Isolated("/").Run(ctx, "version")
+	if err != nil {
+		return err
+	}
+	var major, minor int
+	if _, err := fmt.Sscanf(out, "git version %d.%d", &major, &minor); err != nil || major < 2 || major == 2 && minor < 38 {
+		return fmt.Errorf("%s is too old", out)
+	}
+	return nil
+}
+
 func newRunner(dir string, env ...string) Runner {
 	return Runner{Dir: dir, env: env}.
 		With("LC_ALL=C", "GIT_OPTIONAL_LOCKS=0", "GIT_TERMINAL_PROMPT=0", "GIT_NO_REPLACE_OBJECTS=1",
@@ -90,7 +112,7 @@ func (r Runner) Stream(ctx context.Context, in io.Reader, out io.Writer, args ..
 	case exited:
 		return &Error{args[0], fmt.Sprintf("%.2000s (%v)", strings.TrimSpace(complaint.String()), exit), exit.ExitCode()}
 	case errors.Is(err, exec.ErrNotFound):
-		return errors.New("git is not installed: install git 2.38 or later")
+		return errors.New("git is not installed")
 	}
 	return err
 }
