@@ -102,8 +102,12 @@ func TestTheDesktopPackagesHoldAValidLauncherEntryAndTheirOwnVersion(t *testing.
 	}
 	require.Contains(t, testkit.ReadFile(t, usr, "share/zsh/vendor-completions/_kaiwu"), "#compdef kaiwu")
 	require.Empty(t, run(t, nil, "desktop-file-validate", filepath.Join(usr, "share/applications/kaiwu.desktop")))
-	// The project has no home page, which newer versions want.
-	run(t, nil, "appstreamcli", "validate", "--no-net", "--override", "url-homepage-missing=info", only(t, usr, "share/metainfo/*"))
+	// Newer versions fail it for having no home page, which the project lacks.
+	verdict, _ := exec.Command("appstreamcli", "validate", "--no-net", "--no-color", only(t, usr, "share/metainfo/*")).CombinedOutput()
+	require.Contains(t, string(verdict), "local.kaiwu.workbench")
+	for _, complaint := range regexp.MustCompile(`(?m)^[EW]: .*`).FindAllString(string(verdict), -1) {
+		require.Contains(t, complaint, "url-homepage-missing")
+	}
 
 	version := run(t, nil, "dpkg-deb", "--field", only(t, dist, "kaiwu_*.deb"), "Version")
 	require.Equal(t, "kaiwu version "+strings.ReplaceAll(version, "~", "-"), run(t, nil, filepath.Join(usr, "bin/kaiwu"), "--version"))

@@ -1,0 +1,73 @@
+//go:build shipped
+
+package shipped
+
+import (
+	"os"
+	"os/exec"
+	"path/filepath"
+	"syscall"
+	"testing"
+
+	"github.com/go-json-experiment/json"
+	"github.com/stretchr/testify/require"
+
+	"kaiwu/app"
+	"kaiwu/internal/rig"
+	"kaiwu/internal/testkit"
+)
+
+// The very file that was packaged, at a path where its harness stays verified.
+var desktop = filepath.Join(testkit.Root(), "build", "bin", "kaiwu")
+
+func TestWorkGoesOnAfterTheWindowClosesWithTheLoginShellsTools(t *testing.T) {
+	t.Parallel()
+	s := newScreen(t)
+	testkit.WriteFiles(t, s.user, map[string]string{"tools/bin/my-tool": "#!/bin/sh\necho found\n"})
+	require.NoError(t, os.Chmod(filepath.Join(s.user, "tools/bin/my-tool"), 0o755))
+	quit := s.launch(desktop)
+	s.SetUp()
+	s.Must("PATCH", "/v1/settings", rig.Fields{"max_parallel": 1}, nil)
+	running := s.Approve(s.Create("!run sleep 3").ID)
+	waiting := s.Approve(s.Create("!say Done", rig.Fields{"checks": []string{"my-tool"}}).ID)
+	s.Await(running.ID, app.StatusRunning)
+
+	quit()
+
+	// These requests start nothing: only a process that the window left can answer.
+	s.Eventually("the second Quest's result", func() bool {
+		return s.Call("GET", rig.QuestPath(waiting.ID, ""), nil, waiting) == nil && len(waiting.Attempts) == 1 && !waiting.Attempts[0].Active()
+	})
+	require.Equal(t, app.StatusAwaitingConfirmation, s.Quest(running.ID).Status)
+	require.Equal(t, "found\n", s.Text(rig.QuestPath(waiting.ID, "/attempts/1/logs/"+waiting.Attempts[0].Checks[0].Log)))
+}
+
+func TestTheInstalledLauncherEntryOpensOneWindow(t *testing.T) {
+	t.Parallel()
+	s := newScreen(t)
+	prefix := filepath.Join(s.user, "开物 (new)")
+	install := installer(t)
+	run(t, append(s.Env, "PREFIX="+prefix), install)
+	t.Cleanup(func() { run(t, append(s.Env, "PREFIX="+prefix), install, "--uninstall") })
+
+	s.launch("gio", "launch", filepath.Join(prefix, "share/applications/kaiwu.desktop"))
+	var hosted struct {
+		PID int `json:"pid"`
+	}
+	require.NoError(t, json.Unmarshal([]byte(testkit.ReadFile(t, s.Home.APIFile())), &hosted))
+	defer syscall.Kill(hosted.PID, syscall.SIGTERM) //nolint:errcheck // The Rig waits for it to end.
+
+	run(t, s.Env, filepath.Join(prefix, "bin/kaiwu"))
+	require.Len(t, s.windows(), 1)
+}
+
+func TestWithNoUsableDisplayItSaysWhatToRunInstead(t *testing.T) {
+	t.Parallel()
+	for _, display := range []string{"", "not a display"} {
+		window := exec.Command(desktop)
+		window.Env = append(rig.New(t).Env, "DISPLAY="+display, "SHELL=/bin/false")
+		output, err := window.CombinedOutput()
+		require.EqualError(t, err, "exit status 1", "%s", output)
+		require.Contains(t, string(output), "kaiwu serve")
+	}
+}
