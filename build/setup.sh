@@ -120,6 +120,15 @@ need_test_tools() {
 	homebrew nvim neovim
 	homebrew tmux tmux
 	need_chromium
+	need_client_generator
+}
+
+need_client_generator() {
+	local folder=e2e/clients/testdata/generator
+	[ "$folder/node_modules/.package-lock.json" -nt "$folder/package-lock.json" ] && return
+	need_node
+	say "Installing the OpenAPI client generator into $folder"
+	npm --prefix "$folder" ci --no-audit --no-fund
 }
 
 need_chromium() {

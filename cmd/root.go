@@ -52,6 +52,14 @@ func rootCommand() *cobra.Command {
 	section("For other programs:", serveCommand(), serviceCommand(), mcpCommand(), openAPICommand(), validateCommand(), bridgeCommand())
 	addWindow(root)
 	root.InitDefaultCompletionCmd()
+	root.InitDefaultHelpCmd()
+	help, _, _ := root.Find([]string{"help"})
+	help.Args = func(_ *cobra.Command, topic []string) error {
+		if _, rest, err := root.Find(topic); err != nil || len(rest) > 0 {
+			return fmt.Errorf("%q is no command", strings.Join(topic, " "))
+		}
+		return nil
+	}
 	return root
 }
 

@@ -106,10 +106,14 @@ func explain(err error, into any) error {
 		reflect.Bool:   "true or false", reflect.Slice: "a list", reflect.Int: "a whole number", reflect.Int64: "a whole number",
 		reflect.Struct: "a set of fields",
 	}
-	if fault.GoType == nil || wanted[fault.GoType.Kind()] == "" {
+	kind := fault.GoType
+	for kind != nil && kind.Kind() == reflect.Pointer {
+		kind = kind.Elem()
+	}
+	if kind == nil || wanted[kind.Kind()] == "" {
 		return err
 	}
-	return fmt.Errorf("%s: it must be %s.", field, wanted[fault.GoType.Kind()])
+	return fmt.Errorf("%s: it must be %s.", field, wanted[kind.Kind()])
 }
 
 // Fields returns the fields of the struct that value points at, by their JSON names.
