@@ -17,7 +17,7 @@ const tenLines = "1\n2\n3\n4\n5\n6\n7\n8\n9\n10\n"
 
 func TestResultHoldsEveryKindOfChange(t *testing.T) {
 	t.Parallel()
-	p := newProject(t, files{"edit": tenLines, "gone": "x\n", "old": "moved\n", "run": "#!/bin/sh\n", "type": "file\n", ".gitignore": "*.log\nbuild/\n"})
+	p := newProject(t, files{"edit": tenLines, "gone": "gone\n", "old": "moved\n", "run": "#!/bin/sh\n", "type": "file\n", ".gitignore": "*.log\nbuild/\n"})
 	a := p.attempt(`
 		sed s/5/five/ edit >e; mv e edit; git commit -qam committed
 		rm gone type; mv old new; chmod +x run; ln -s /etc/passwd type
