@@ -1,0 +1,158 @@
+package app_test
+
+import (
+	"archive/zip"
+	"bytes"
+	"os"
+	"path/filepath"
+	"slices"
+	"strings"
+	"testing"
+	"time"
+
+	"github.com/stretchr/testify/require"
+
+	"kaiwu/app"
+	"kaiwu/bridge/protocol"
+	"kaiwu/internal/rig"
+	"kaiwu/internal/testkit"
+)
+
+func TestABackupOfARunningKAIWURestoresItsResultsAndRunsNothingAgain(t *testing.T) {
+	t.Parallel()
+	r := rig.InProcess(t, nil)
+	running := r.Approve(r.Create("!hang").ID)
+	done := r.Complete("!run echo kept > kept.txt")
+	waiting := r.Approve(r.Create("!say Later").ID, rig.Fields{"start_at": time.Now().Add(time.Hour)})
+	r.Await(running.ID, app.StatusRunning)
+
+	backup := r.Text("/v1/backup")
+
+	require.True(t, verifyText(t, backup).OK)
+	file, later := saved(t, backup), r.Create("!say After the backup")
+	_, err := app.Restore(r.Home, file)
+	require.ErrorIs(t, err, app.ErrInUse)
+	r.Stop()
+	_, err = app.Restore(r.Home, file)
+	require.ErrorContains(t, err, "still running")
+	r.Serve()
+	r.Act(running.ID, "cancel")
+	r.Eventually("the cancel", func() bool { return !r.Quest(running.ID).Attempts[0].Active() })
+	r.Stop()
+	var restored app.Restored
+	r.Eventually("the bridge to leave", func() bool { restored, err = app.Restore(r.Home, file); return err == nil })
+	require.FileExists(t, filepath.Join(restored.Replaced, "kaiwu.db"))
+	r.Serve()
+
+	r.Refused(404, "GET", rig.QuestPath(later.ID, ""), nil)
+	require.Equal(t, app.StatusAwaitingApproval, r.Quest(waiting.ID).Status)
+	require.Equal(t, protocol.ReasonInterrupted, r.Await(running.ID, app.StatusFailed).Attempts[0].Failure.Reason)
+	r.Act(done.ID, "accept", rig.Fields{"attempt": 1})
+	require.Equal(t, "kept\n", testkit.ReadFile(t, r.Repo, "kept.txt"))
+	require.Nil(t, r.Verdict().Fault)
+}
+
+func TestABackupCopiesEventsBeforeTheFilesThatTheyName(t *testing.T) {
+	t.Parallel()
+	r := rig.InProcess(t, nil)
+	testkit.WriteFiles(t, r.Home.Path(), map[string]string{"inbox/dsh.jsonl": "", "outbox/dsh/d/changes.patch": ""})
+
+	backup := r.Text("/v1/backup")
+
+	zipped, err := zip.NewReader(strings.NewReader(backup), int64(len(backup)))
+	require.NoError(t, err)
+	var parts []string
+	for _, member := range zipped.File {
+		if part, _, _ := strings.Cut(member.Name, "/"); slices.Contains([]string{"kaiwu.db", "inbox", "outbox"}, part) {
+			parts = append(parts, part)
+		}
+	}
+	require.Equal(t, []string{"kaiwu.db", "inbox", "outbox"}, parts)
+}
+
+// recordWithToken makes a data folder that its one token's name tells apart, and a backup of it.
+func recordWithToken(t *testing.T, name string) (protocol.Home, string) {
+	home := protocol.Home(t.TempDir())
+	testkit.WriteFiles(t, home.Path(), map[string]string{"inbox/" + name: "", "outbox/" + name: "", "claims/" + name: ""})
+	a, err := app.Open(app.Options{Home: home})
+	require.NoError(t, err)
+	defer a.Close()
+	_, err = a.CreateToken(a.LocalCaller(app.ChannelWindow), name, app.ScopeRead)
+	require.NoError(t, err)
+	var backup bytes.Buffer
+	require.NoError(t, a.Backup(&backup))
+	return home, backup.String()
+}
+
+func requireWholly(t *testing.T, home protocol.Home, name string) {
+	a, err := app.Open(app.Options{Home: home})
+	require.NoError(t, err)
+	defer a.Close()
+	require.Equal(t, name, a.Tokens()[0].Name)
+	verdict, err := a.VerifyAudit(t.Context())
+	require.NoError(t, err)
+	require.True(t, verdict.OK)
+	files, err := filepath.Glob(home.Path("*box", "*"))
+	require.NoError(t, err)
+	require.Equal(t, []string{home.Path("inbox", name), home.Path("outbox", name)}, files)
+	require.FileExists(t, home.Claim(name))
+	require.FileExists(t, home.Claim("old"))
+	for _, step := range []string{"scratch", "restore-checked", "restore-moving"} {
+		require.NoDirExists(t, home.Path(step))
+	}
+}
+
+func TestARestoreThatIsCutShortAtAnyStepIsForgottenOrFinished(t *testing.T) {
+	t.Parallel()
+	_, backup := recordWithToken(t, "new")
+	const aside = "backups/replaced-19700101-000000.000"
+	parts := []string{"kaiwu.db", "signing.key", "inbox", "outbox"}
+	// These are a restore's renames, in its order.
+	steps := [][2]string{{"scratch", "restore-checked"}}
+	for _, part := range parts {
+		steps = append(steps, [2]string{part, aside + "/" + part})
+	}
+	steps = append(steps, [2]string{"restore-checked", "restore-moving"})
+	for _, part := range append(parts, "claims/new") {
+		steps = append(steps, [2]string{"restore-moving/" + part, part})
+	}
+	for done := range len(steps) + 1 {
+		home, _ := recordWithToken(t, "old")
+		_, err := app.Restore(protocol.Home(home.Path("scratch")), saved(t, backup))
+		require.NoError(t, err)
+		require.NoError(t, os.Chtimes(home.Path("scratch", "app.lock"), time.Unix(0, 0), time.Unix(0, 0)))
+		require.NoError(t, os.MkdirAll(home.Path(aside), 0o700))
+		for _, step := range steps[:done] {
+			require.NoError(t, os.Rename(home.Path(step[0]), home.Path(step[1])))
+		}
+		if done == 0 {
+			requireWholly(t, home, "old")
+			continue
+		}
+		requireWholly(t, home, "new")
+		testkit.WriteFiles(t, home.Path(aside), map[string]string{"claims/old": ""})
+		requireWholly(t, protocol.Home(home.Path(aside)), "old")
+	}
+}
+
+func TestABackupThatIsDamagedOrNewerRestoresNothing(t *testing.T) {
+	t.Parallel()
+	home, _ := recordWithToken(t, "old")
+	source, backup := recordWithToken(t, "new")
+	a, err := app.Open(app.Options{Home: source})
+	require.NoError(t, err)
+	tamper(t, source, `PRAGMA user_version = 1000`)
+	var newer bytes.Buffer
+	require.NoError(t, a.Backup(&newer))
+	require.NoError(t, a.Close())
+
+	for want, content := range map[string]string{
+		"not a whole zip file":   backup[:len(backup)/2],
+		`"kaiwu.db" was changed`: backup[:500] + "damage" + backup[506:],
+		"from a newer KAIWU":     newer.String(),
+	} {
+		_, err := app.Restore(home, saved(t, content))
+		require.ErrorContains(t, err, want)
+		requireWholly(t, home, "old")
+	}
+}
