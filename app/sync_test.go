@@ -76,6 +76,7 @@ func TestEachWayOfWritingAnInboxGivesTheCleanState(t *testing.T) {
 		"a space for T":    strings.NewReplacer("T10:", " 07:", "+08:00", "+05:00"),
 		"nulls":            strings.NewReplacer(`"payload":{`, `"status":null,"summary":null,"project_slug":null,"payload":{"error":null,`),
 		"unknown fields":   strings.NewReplacer(`"payload":{`, `"vendor":{"a":[1]},"payload":{"step":3,`),
+		"loose counts":     strings.NewReplacer(`:20,`, `:20.0,`, `:5}`, `:"5"},"files":["a.go"]`),
 		"megabytes":        strings.NewReplacer(`"payload":{"dispatch_id"`, `"log":"`+strings.Repeat("x", 2<<20)+`","payload":{"dispatch_id"`),
 		"no final newline": strings.NewReplacer(`completed"}`+"\n", `completed"}`),
 	} {

@@ -4,6 +4,8 @@ import (
 	"bytes"
 	"errors"
 	"fmt"
+	"math"
+	"strconv"
 	"time"
 	"unicode/utf8"
 
@@ -120,14 +122,33 @@ func ParseEvent(line []byte) (*Event, error) {
 	case 0, 'n':
 	case '{':
 		if json.Unmarshal(wire.Payload, &event.Payload, allowLoneSurrogates) != nil {
-			// Another bridge may give our names another meaning.
-			event.Payload = Payload{}
-			err = json.Unmarshal(wire.Payload, &event.Payload.Report, allowLoneSurrogates)
+			event.Payload, err = parseForeignPayload(wire.Payload)
 		}
 	default:
 		err = errors.New("payload must be an object or null")
 	}
 	return event, err
+}
+
+// parseForeignPayload is for a bridge that gives our names another meaning, or
+// spells a count as 1200.0 or "1200". What is no count is none.
+func parseForeignPayload(payload []byte) (Payload, error) {
+	var loose struct {
+		Report
+		Reason Text `json:"reason"`
+		Usage  Text `json:"usage"`
+	}
+	err := json.Unmarshal(payload, &loose, allowLoneSurrogates)
+	var counts map[string]Text
+	_ = json.Unmarshal([]byte(loose.Usage), &counts)
+	count := func(name string) int64 {
+		if number, err := strconv.ParseFloat(string(counts[name]), 64); err == nil && number > 0 && number < math.MaxInt64 {
+			return int64(number)
+		}
+		return 0
+	}
+	usage := Usage{InputTokens: count("input_tokens"), CachedInputTokens: count("cached_input_tokens"), OutputTokens: count("output_tokens")}
+	return Payload{loose.Report, Evidence{Reason: Reason(loose.Reason), Usage: usage}}, err
 }
 
 // isTooDeep keeps out an event that no timeline or export could hold in turn.
