@@ -3,6 +3,7 @@ package e2e
 import (
 	"archive/zip"
 	"bytes"
+	"errors"
 	"flag"
 	"fmt"
 	"io/fs"
@@ -30,7 +31,8 @@ func TestEveryFormatIsOpenedWhole(t *testing.T) {
 	t.Parallel()
 	fresh := rig.Start(t)
 	var format int
-	require.NoError(t, openDatabase(t, fresh).QueryRow(`PRAGMA user_version`).Scan(&format))
+	db := openDatabase(t, fresh)
+	require.NoError(t, errors.Join(db.QueryRow(`PRAGMA user_version`).Scan(&format), db.Close()))
 	fixture := func(format int) string {
 		return filepath.Join(testkit.Root(), "e2e", "testdata", fmt.Sprint("format-", format))
 	}
@@ -121,7 +123,7 @@ func storeOneOfEverything(t *testing.T, r *rig.Rig) []string {
 	r.Must("POST", "/v1/quests/import", app.TaskList{Project: rig.Project, Markdown: "- [ ] 导入"}, &imported)
 	r.Must("PATCH", "/v1/projects/"+rig.Project, rig.Fields{"standing_daily_tokens": 1000}, nil)
 
-	paths := []string{"/v1/quests", "/v1/quests?q=问候", "/v1/projects", "/v1/tokens", "/v1/settings", "/v1/usage", "/v1/timeline", "/v1/harnesses/outside/rejected"}
+	paths := []string{"/v1/quests", "/v1/quests?q=问候", "/v1/projects", "/v1/tokens", "/v1/settings", "/v1/usage", "/v1/timeline?limit=3", "/v1/harnesses/outside/rejected"}
 	for _, part := range []string{"diff", "files", "transcript", "review", "logs/setup.log", "logs/check-1.log"} {
 		paths = append(paths, rig.QuestPath(accepted.ID, "/attempts/1/"+part))
 	}
