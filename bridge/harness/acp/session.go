@@ -8,6 +8,8 @@ import (
 	"io"
 	"log/slog"
 	"slices"
+	"strings"
+	"time"
 
 	sdk "github.com/coder/acp-go-sdk"
 	"github.com/tidwall/gjson"
@@ -15,6 +17,9 @@ import (
 	"kaiwu/bridge/harness"
 	"kaiwu/bridge/protocol"
 )
+
+// lastAnswer is how long the end of the output is kept from the SDK.
+const lastAnswer = 2 * time.Second
 
 // converse holds one session of one turn. KAIWU offers the agent no files and
 // no terminal: those would be served outside the sandbox.
@@ -63,7 +68,8 @@ func converse(ctx context.Context, process harness.Process, task harness.Task) (
 func readUpdates(process harness.Process, record *transcript) io.ReadCloser {
 	others, pass := io.Pipe()
 	go func() {
-		defer pass.Close()
+		// The SDK may drop an answer that comes together with the end of the output.
+		defer func() { time.AfterFunc(lastAnswer, func() { _ = pass.Close() }) }()
 		for line := range process.Lines(process.Stdout) {
 			if gjson.GetBytes(line, "method").Str == sdk.ClientMethodSessionUpdate {
 				record.update(gjson.GetBytes(line, "params.update"))
@@ -76,6 +82,10 @@ func readUpdates(process harness.Process, record *transcript) io.ReadCloser {
 }
 
 func explain(what string, err error) error {
+	// The SDK words this as if the agent had answered with an internal error.
+	if strings.Contains(err.Error(), "peer disconnected") {
+		return fmt.Errorf("the agent %s: its output ended with no ACP answer", what)
+	}
 	if refusal, is := errors.AsType[*sdk.RequestError](err); is {
 		if refusal.Data == nil {
 			return fmt.Errorf("the agent %s: %s", what, refusal.Message)
@@ -89,12 +99,11 @@ func explain(what string, err error) error {
 // that is offered. Commands are allowed in both modes: the sandbox bounds them.
 func answerPermission(request gjson.Result, write bool, record *transcript) sdk.RequestPermissionResponse {
 	call := record.noteCall(request.Get("toolCall"))
-	allowed := []string{"read", "search", "think", "fetch", "execute"}
 	var wanted []string
 	switch {
 	case write && call.kind != "switch_mode":
 		wanted = []string{"allow_once", "allow_always"}
-	case slices.Contains(allowed, call.kind):
+	case !slices.Contains([]string{"edit", "delete", "move", "switch_mode"}, call.kind):
 		// An agent may take "always" to cover its edits too.
 		wanted = []string{"allow_once"}
 	default:

@@ -62,8 +62,8 @@ func TestPermissionIsAnsweredFromTheModeAmongTheOptions(t *testing.T) {
 		write               bool
 		kind, offered, want string
 	}{
-		{false, "read", all, "allow_once"}, {false, "execute", all, "allow_once"},
-		{false, "edit", all, "reject_once"}, {false, "delete", all, "reject_once"}, {false, "", all, "reject_once"},
+		{false, "read", all, "allow_once"}, {false, "execute", all, "allow_once"}, {false, "other", all, "allow_once"},
+		{false, "edit", all, "reject_once"}, {false, "delete", all, "reject_once"}, {false, "move", all, "reject_once"},
 		{true, "edit", all, "allow_once"}, {true, "switch_mode", all, "reject_once"},
 		{true, "edit", "reject_once allow_always", "allow_always"},
 		{true, "edit", "reject_once", "reject_once"},
@@ -116,4 +116,13 @@ func TestBurstOfChunksBecomesWholeEntries(t *testing.T) {
 		{Kind: protocol.EntryToolResult, Tool: "execute", CallID: "c", Text: "no rule", Failed: true},
 		{Kind: protocol.EntryMessage, Text: outcome.Answer},
 	}, entries)
+}
+
+func TestProgramThatSpeaksNoACPIsNamedAsSuch(t *testing.T) {
+	t.Parallel()
+	ignored, stdin := io.Pipe()
+	go io.Copy(io.Discard, ignored) //nolint:errcheck // It ends with the pipe.
+	defer stdin.Close()
+	_, err := converse(t.Context(), harness.Process{Stdin: stdin, Stdout: strings.NewReader("Usage: agent [flags]\n")}, harness.Task{})
+	require.EqualError(t, err, "the agent did not start: its output ended with no ACP answer")
 }
