@@ -153,7 +153,9 @@ func TestUsersProxyAndAuthorityServeBothRoutes(t *testing.T) {
 		}
 	})
 	authority := filepath.Join(t.TempDir(), "ca.pem")
-	require.NoError(t, os.WriteFile(authority, pem.EncodeToMemory(&pem.Block{Type: "CERTIFICATE", Bytes: provider.Certificate().Raw}), 0o600))
+	certificate := string(pem.EncodeToMemory(&pem.Block{Type: "CERTIFICATE", Bytes: provider.Certificate().Raw}))
+	asNotepadSavesIt := "\ufeff" + strings.ReplaceAll(certificate, "\n", "\r\n")
+	require.NoError(t, os.WriteFile(authority, []byte(asNotepadSavesIt), 0o600))
 	proxyURL := strings.Replace(corporate, "//", "//user:pass@", 1)
 	for name, value := range map[string]string{"HTTPS_PROXY": proxyURL, "HTTP_PROXY": proxyURL, "NO_PROXY": "direct.test", "NODE_EXTRA_CA_CERTS": authority} {
 		t.Setenv(name, value)

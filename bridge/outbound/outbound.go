@@ -3,6 +3,7 @@
 package outbound
 
 import (
+	"bytes"
 	"cmp"
 	"crypto/tls"
 	"crypto/x509"
@@ -37,7 +38,7 @@ func TLS() *tls.Config {
 			system, _ := x509.SystemCertPool()
 			config.RootCAs = cmp.Or(system, x509.NewCertPool())
 		}
-		config.RootCAs.AppendCertsFromPEM(certificates)
+		config.RootCAs.AppendCertsFromPEM(bytes.TrimPrefix(certificates, []byte("\ufeff")))
 	}
 	return config
 }

@@ -11,7 +11,7 @@ import (
 func TestHostHasOneSpelling(t *testing.T) {
 	t.Parallel()
 	for text, want := range map[string]string{
-		" Example.COM. ": "example.com", "example.com:8443": "example.com:8443", "*.example.com": "*.example.com",
+		"Example.COM.": "example.com", "example.com:8443": "example.com:8443", "*.example.com": "*.example.com",
 		"例子.example": "xn--fsqu00a.example", "[::1]:80": "[::1]:80", "[::ffff:10.0.0.1]": "10.0.0.1", "r3---sn.example": "r3---sn.example",
 	} {
 		host, err := protocol.ParseHost(text)

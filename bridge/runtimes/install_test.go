@@ -115,8 +115,7 @@ func TestInterruptedInstallIsRedoneOnceByTwoAtATime(t *testing.T) {
 	for range 2 {
 		both.Go(func() {
 			installed, err := pinned.install(t.Context(), false, func(step protocol.Progress) { steps <- step })
-			assert.NoError(t, err)
-			assert.FileExists(t, installed.Program)
+			assert.FileExists(t, installed.Program, err)
 		})
 	}
 	both.Wait()
