@@ -99,6 +99,8 @@ linters:
       forbid:
         - pattern: ^(os|syscall|unix)\.(StartProcess|ForkExec|Exec)$
           msg: only app/launcher.go starts processes
+    gocritic:
+      disabled-checks: [appendAssign, ifElseChain]
     nolintlint:
       require-explanation: true
       require-specific: true

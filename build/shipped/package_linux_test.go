@@ -118,14 +118,15 @@ func TestTheNoticesNameAllThatIsLinkedAndBundled(t *testing.T) {
 	for _, name := range []string{"kaiwu", "kaiwu-headless"} {
 		usr := unpackDeb(t, name)
 		notices := testkit.ReadFile(t, usr, "share/doc/kaiwu/THIRD-PARTY-NOTICES.md")
+		named := strings.Join(regexp.MustCompile(`(?m)^## .*\n`).FindAllString(notices, -1), "")
 		build, err := buildinfo.ReadFile(filepath.Join(usr, "bin/kaiwu"))
 		require.NoError(t, err)
 		require.NotEmpty(t, build.Deps)
 		for _, module := range build.Deps {
-			require.True(t, strings.Contains(notices, "\n## "+module.Path+" "+module.Version+"\n"), module.Path)
+			require.Contains(t, named, "## "+module.Path+" "+module.Version+"\n")
 		}
-		require.True(t, strings.Contains(notices, "\n## react-dom "))
-		require.False(t, strings.Contains(notices, "\n## github.com/stretchr/testify"))
+		require.Contains(t, named, "## react-dom ")
+		require.NotContains(t, named, "testify")
 	}
 }
 
