@@ -104,7 +104,7 @@ func projectAddCommand() *cobra.Command {
 		}
 		return showing(s, func(p *console.Printer, project *store.Project) {
 			view.Project(p, project)
-			s.hint("\nNext: kaiwu quest create --project %s", project.Slug)
+			s.hint("Next: kaiwu quest create --project %s", project.Slug)
 		})(send[store.Project](s, http.MethodPost, "/v1/projects", request))
 	})
 	command.Flags().StringVar(&request.Slug, "slug", "", "the `SLUG` that names it in commands (default: from its folder)")

@@ -166,8 +166,8 @@ func questListCommand() *cobra.Command {
 			}
 		}
 		// The table's words for two statuses work as filters too.
-		query.Status = strings.NewReplacer("needs approval", app.StatusAwaitingApproval, "needs review", app.StatusAwaitingConfirmation).
-			Replace(strings.ReplaceAll(strings.Join(statuses, ","), "-", " "))
+		query.Status = strings.NewReplacer("needs_approval", app.StatusAwaitingApproval, "needs_review", app.StatusAwaitingConfirmation).
+			Replace(strings.NewReplacer(", ", ",", "-", "_", " ", "_").Replace(strings.Join(statuses, ",")))
 		return printPage(s, "No Quest matches. Propose one with `kaiwu quest create`.", view.Quests)(getPages[store.Summary](s, "/v1/quests", map[string]any{
 			"status": query.Status, "project": query.Project, "path": query.Path, "harness": query.Harness, "risk": query.Risk,
 			"plan": query.Plan, "q": strings.Join(words, " "), "sort": order,
@@ -192,7 +192,7 @@ func questListCommand() *cobra.Command {
 func questTimelineCommand() *cobra.Command {
 	var all bool
 	command := verb("timeline ID", "Show who decided what, and what happened", onQuest(func(s *session, q *app.Quest) error {
-		return printPage(s, "", view.Timeline)(getPages[app.TimelineItem](s, questPath(q.ID, "/timeline"), map[string]any{"brief": !all}, 0))
+		return printPage(s, "", view.QuestTimeline)(getPages[app.TimelineItem](s, questPath(q.ID, "/timeline"), map[string]any{"brief": !all}, 0))
 	}))
 	command.Flags().BoolVar(&all, "progress", false, "include progress events")
 	return command

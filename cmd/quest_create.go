@@ -81,6 +81,9 @@ func (q *questSource) fill(request *app.NewQuest) error {
 			fields[name].Set(given)
 		}
 	}
+	if request.RiskLevel != nil {
+		request.RiskLevel = new(strings.ToLower(strings.TrimSpace(*request.RiskLevel)))
+	}
 	return nil
 }
 

@@ -20,6 +20,7 @@ import (
 
 // watchQuest reads the Quest now and after each change, until look has seen enough.
 func watchQuest(s *session, id int64, look func(*app.Quest) (enough bool, err error)) (q *app.Quest, err error) {
+	defer s.note.Settle()
 	again := func() (enough bool) {
 		var latest *app.Quest
 		if latest, err = get[app.Quest](s, questPath(id, "")); err == nil {

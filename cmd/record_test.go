@@ -84,5 +84,6 @@ func TestValidateTellsTheFilesApartAndNamesEveryFault(t *testing.T) {
 	require.Equal(t, app.StatusRunning, dispatched.Quest(1).Status)
 
 	exits(r, 0, "validate", fileWith(t, strings.TrimSpace(good)))
+	require.Contains(t, exits(r, 1, "validate", fileWith(t, "\n")).Stdout, "it is empty")
 	require.NoDirExists(t, r.Home.Path())
 }

@@ -14,7 +14,7 @@ func TestWrongUsageExitsWith2AndMakesNoDataFolder(t *testing.T) {
 	t.Parallel()
 	r := rig.New(t)
 	for cause, args := range map[string][]string{
-		"the nearest is quest":       {"qeust"},
+		"the nearest is quest":     {"qeust"},
 		"the nearest is approve":   {"quest", "aprove", "1"},
 		"needs a command":          {"harness"},
 		"unknown flag: --yes":      {"quest", "approve", "1", "--yes"},

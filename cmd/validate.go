@@ -64,6 +64,8 @@ func validateWire(file io.Reader) (found validation, err error) {
 	switch {
 	case err != nil:
 		return found, err
+	case len(bytes.Trim(head, " \t\r\n\ufeff")) == 0:
+		found.Errors = []lineFault{{Cause: "it is empty"}}
 	case bytes.HasPrefix(head, []byte{0xff, 0xfe}) || bytes.HasPrefix(head, []byte{0xfe, 0xff}):
 		found.Errors = []lineFault{{Cause: "it is UTF-16, and a wire file is UTF-8"}}
 	case isEnvelope(head):

@@ -9,6 +9,9 @@ const columnGap = 2
 
 // Table collects rows, to write them in columns.
 type Table struct {
+	// Prose is the column, if not the first, that gives way before the others.
+	Prose int
+
 	rows [][]Line
 }
 
@@ -43,6 +46,10 @@ func (p *Printer) Table(t *Table) {
 	excess := columnGap*(len(widths)-1) - p.Width
 	for _, width := range widths {
 		excess += width
+	}
+	if t.Prose > 0 && p.Terminal() {
+		given := max(min(excess, widths[t.Prose]-minTextWidth), 0)
+		widths[t.Prose], excess = widths[t.Prose]-given, excess-given
 	}
 	for ; p.Terminal() && excess > 0 && slices.Max(widths) > minTextWidth/2; excess-- {
 		widths[slices.Index(widths, slices.Max(widths))]--

@@ -5,6 +5,7 @@ import (
 	"fmt"
 	"maps"
 	"reflect"
+	"regexp"
 	"slices"
 	"strconv"
 	"strings"
@@ -16,6 +17,8 @@ import (
 // Decode reads JSON or YAML into a struct by its JSON names. What is absent
 // stays as it is. A value takes the type of its field, so `title: 123` is text.
 func Decode(text string, into any) error {
+	// A chat's answer comes in a code fence. Its first line stays, so that lines keep their numbers.
+	text = regexp.MustCompile("(?s)^(\\s*)```\\w* *(\n.*\n)```\\s*$").ReplaceAllString(text, "$1$2")
 	document := jsontext.Value(text)
 	if !document.IsValid(jsontext.AllowDuplicateNames(true)) {
 		var err error
@@ -29,7 +32,7 @@ func Decode(text string, into any) error {
 	err := json.Unmarshal(document, into, json.RejectUnknownMembers(true), json.WithUnmarshalers(json.JoinUnmarshalers(
 		json.UnmarshalFromFunc(scalar(func(text string) (string, error) { return text, nil })),
 		json.UnmarshalFromFunc(scalar(ParseBool)),
-		json.UnmarshalFromFunc(scalar(strconv.Atoi)),
+		json.UnmarshalFromFunc(scalar(func(text string) (int, error) { return strconv.Atoi(strings.TrimSuffix(text, ".0")) })),
 		json.UnmarshalFromFunc(scalar(ParseCount)),
 		json.UnmarshalFromFunc(oneOrMany[string]),
 		json.UnmarshalFromFunc(oneOrMany[int64]),
@@ -50,7 +53,7 @@ func ParseBool(text string) (bool, error) {
 
 // ParseCount reads a whole number, also one such as 500_000, 500k or 2m.
 func ParseCount(text string) (int64, error) {
-	digits := strings.ToLower(strings.ReplaceAll(text, "_", ""))
+	digits := strings.TrimSuffix(strings.ToLower(strings.ReplaceAll(text, "_", "")), ".0")
 	if stem, ok := strings.CutSuffix(digits, "k"); ok && stem != "" {
 		digits = stem + "000"
 	} else if stem, ok := strings.CutSuffix(digits, "m"); ok && stem != "" {

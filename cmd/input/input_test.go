@@ -34,6 +34,7 @@ func TestAFileMeansTheSameHoweverItIsSaved(t *testing.T) {
 	for _, content := range []string{
 		`{"title": "1.10", "checks": ["true"], "write": true, "budget": 2000}`,
 		"\ufeff{\r\n\t\"title\": 1.10,\r\n\t\"checks\": [\"true\",],\r\n\t\"write\": \"true\", \"budget\": \"2000\",\r\n}",
+		"```yaml\ntitle: '1.10'\nchecks: [true]\nwrite: true\nbudget: 2000.0\n```\n",
 		"title: 1.10\nchecks:\n- true\nwrite: Yes\nbudget: 2_000",
 		"\ufeff---\r\ntitle:\t1.10  # a comment\r\nchecks:\ttrue\r\nwrite:\ton\r\nbudget: 2k\r\n---\r\n",
 	} {
@@ -53,6 +54,7 @@ func TestWhatCouldBeMisreadIsRefusedWithItsCause(t *testing.T) {
 		"title: #12 is broken":          `line 1: YAML would drop "#12 is broken"`,
 		"checks:\n  - ! grep -r TODO .": "line 2: YAML would drop the word that starts with `!`",
 		"checks:\n  - a\n  - Note: b":   "checks, item 2: it must be text",
+		"title：a\nwrite: no":            "an ASCII colon",
 		"write: maybe":                  "write: it must be true or false",
 		"budget: 1.5":                   "budget: it must be a whole number",
 		"title: a\n---\ntitle: b":       "line 3: a second document",

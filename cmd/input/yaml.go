@@ -5,6 +5,7 @@ import (
 	"errors"
 	"fmt"
 	"io"
+	"regexp"
 	"strings"
 
 	"github.com/go-json-experiment/json/jsontext"
@@ -20,7 +21,7 @@ func yamlToJSON(text string) (jsontext.Value, error) {
 		if err := decoder.Decode(&document); errors.Is(err, io.EOF) {
 			break
 		} else if err != nil {
-			return nil, fmt.Errorf("it is neither JSON nor YAML: %s.", strings.TrimPrefix(err.Error(), "yaml: "))
+			return nil, fmt.Errorf("it is neither JSON nor YAML: %s.%s", strings.TrimPrefix(err.Error(), "yaml: "), likelyCause(text))
 		}
 		if content := document.Content[0]; !isNull(content) {
 			documents = append(documents, content)
@@ -38,6 +39,16 @@ func yamlToJSON(text string) (jsontext.Value, error) {
 	}
 	err := converter.write(documents[0])
 	return out.Bytes(), err
+}
+
+func likelyCause(text string) string {
+	switch {
+	case regexp.MustCompile(`(?m)^\s*(//|/\*)`).MatchString(text):
+		return " JSON has no comments, and YAML's start with #."
+	case regexp.MustCompile(`(?m)^\w+(：|:[^ \t\n])`).MatchString(text):
+		return " Put an ASCII colon and a plain space after each field's name."
+	}
+	return ""
 }
 
 func isNull(node *yaml.Node) bool { return node.Kind == yaml.ScalarNode && node.ShortTag() == "!!null" }

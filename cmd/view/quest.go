@@ -21,6 +21,7 @@ func heading(p *Printer, id int64, title string) {
 // Quests writes a list.
 func Quests(p *Printer, quests []store.Summary) {
 	table := NewTable("ID", "STATUS", "PROJECT", "TITLE", "NOTE", "UPDATED")
+	table.Prose = 3
 	for _, q := range quests {
 		table.Add(q.ID, Status(q.Status), q.Project, q.Title, note(q), Dim.Of(humanize.Time(q.UpdatedAt)))
 	}
@@ -181,21 +182,6 @@ func Compare(p *Printer, q *app.Quest, currency string) {
 			checks = Text(Mark(failed == 0), len(a.Checks)-failed, "/", len(a.Checks))
 		}
 		table.Add(a.Number, target(a.Harness, a.Model), status, checks, changeSize(a.Change), elapsed(a), humanize.Comma(a.Usage.TotalTokens), cost(a.Cost, currency))
-	}
-	p.Table(table)
-}
-
-// Timeline writes decisions and events.
-func Timeline(p *Printer, items []app.TimelineItem) {
-	table := NewTable("TIME", "QUEST", "WHAT", "WHO", "ABOUT")
-	for _, item := range items {
-		var quest string
-		if item.Attempt != 0 {
-			quest = fmt.Sprint(item.QuestID, " attempt ", item.Attempt)
-		} else if item.QuestID != 0 {
-			quest = fmt.Sprint(item.QuestID)
-		}
-		table.Add(Dim.Of(Moment(item.At)), quest, item.Type, Text(item.Actor.Name, Dim.Of(" (", item.Actor.Channel, ")")), item.Title)
 	}
 	p.Table(table)
 }

@@ -76,8 +76,13 @@ func IDs(ids []int64) string {
 }
 
 func cost(amount *float64, currency string) string {
-	if amount == nil {
+	switch {
+	case amount == nil:
 		return ""
+	case *amount > 0 && *amount < 0.0001:
+		return "<0.0001 " + currency
+	case *amount >= 1:
+		return fmt.Sprintf("%.2f %s", *amount, currency)
 	}
 	return fmt.Sprintf("%.4f %s", *amount, currency)
 }
