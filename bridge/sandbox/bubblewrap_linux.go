@@ -131,7 +131,7 @@ func (v *View) arguments(mounts []Mount) []string {
 		}
 	}
 	for _, link := range slices.Sorted(maps.Keys(v.links)) {
-		if !v.shows(link) {
+		if !v.shows(link) && link != TempPlace("") {
 			args = append(args, "--symlink", v.links[link], link)
 		}
 	}

@@ -35,6 +35,7 @@ func TestSeatbeltProfileHoldsTheSpec(t *testing.T) {
 	rest := profile
 	for _, rule := range []string{
 		"(deny default)",
+		"(deny process-info*)",
 		"(allow file-read* file-map-executable (subpath SHOWN))",
 		"(deny file-read* file-map-executable (subpath SHOWN/data))",
 		"(allow file-write* network-bind network-inbound network-outbound (subpath SHOWN/data/work/home))",

@@ -61,7 +61,7 @@ func NewView(data ...protocol.Home) *View {
 // a secret folder, a socket, a device, and the folders that the sandbox replaces.
 func (v *View) Show(path string) bool {
 	real, links := resolve(path)
-	if real == "" || slices.Contains([]string{"/", "/run", "/tmp", Place("", "")}, real) ||
+	if real == "" || slices.Contains([]string{"/", "/run", "/tmp", "/private/tmp", Place("", "")}, real) ||
 		slices.ContainsFunc(v.secret, func(secret string) bool { return within(real, secret) }) {
 		return false
 	}
