@@ -34,7 +34,7 @@ func doctor(ctx context.Context, targets []protocol.Target, _ func(protocol.Prog
 	if err != nil {
 		return nil, err
 	}
-	findings := []protocol.Finding{checkGit(ctx), checkNode(ctx), sandboxFinding(trySandbox(ctx, home))}
+	findings := []protocol.Finding{checkGit(ctx), checkNode(ctx), sandboxFinding(trySandbox(ctx, home, "bash", "-c", "true"))}
 	for _, target := range targets {
 		if target.Driver != protocol.DriverJSONL {
 			findings = append(findings, checkHarness(ctx, target))
@@ -71,13 +71,13 @@ func checkNode(ctx context.Context) protocol.Finding {
 	return finding
 }
 
-// trySandbox runs the shell that setup and checks need in a real sandbox.
-func trySandbox(ctx context.Context, home protocol.Home) error {
+// trySandbox runs a command in a real sandbox.
+func trySandbox(ctx context.Context, home protocol.Home, args ...string) error {
 	view, output := sandbox.NewView(home), &ending{limit: maxNameBytes}
 	env := []string{"PATH=" + view.ShowToolchains("")["PATH"]}
-	process, err := sandbox.Start(ctx, sandbox.Spec{Args: []string{"bash", "-c", "true"}, Dir: "/", Env: env, View: view, Output: output})
+	process, err := sandbox.Start(ctx, sandbox.Spec{Args: args, Dir: "/", Env: env, View: view, Output: output})
 	if err == nil && process.Wait() != 0 {
-		return fmt.Errorf("bash does not run in it: %s", output.bytes())
+		return fmt.Errorf("%s does not run in it: %s", args[0], output.bytes())
 	}
 	return err
 }

@@ -27,6 +27,8 @@ type program struct {
 	node    runtimes.Node
 	command []string
 	cache   string
+	// nests is what verify found: a sandbox can start inside KAIWU's.
+	nests bool
 }
 
 // findProgram's error is a *protocol.Failure unless the machine is at fault.

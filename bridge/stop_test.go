@@ -21,10 +21,8 @@ func (q *quest) cancel() {
 
 // startBusy returns once the agent has changed a file and left a process behind.
 func startBusy(t *testing.T) (q *quest, bridge *exec.Cmd, mark string) {
-	command, mark := sleeper()
-	q = newQuest(t, scripted.Run("echo partial >work.txt; "+command+" sleep 600"))
-	bridge = q.start()
-	require.Eventually(t, func() bool { return running(t, "sleep 600; : "+mark) }, patience, 100*time.Millisecond)
+	q = newQuest(t)
+	bridge, mark = startBusyOn(t, q)
 	return q, bridge, mark
 }
 

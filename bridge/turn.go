@@ -125,7 +125,7 @@ func (s *site) harnessSpec(turn *turn, model *sandbox.Port) (spec sandbox.Spec, 
 	}
 	task := harness.Task{
 		Target: s.program.target, Command: s.program.command, Prompt: turn.prompt, Write: turn.write,
-		Nest: sandbox.Nests, Env: s.terms.Env, Timeout: timeLimit(s.terms),
+		Nest: s.program.nests, Env: s.terms.Env, Timeout: timeLimit(s.terms),
 		Workspace: s.workspace.Path, Dir: s.dir(), Writable: []string{s.home.Path, temp.Path, s.cache.Path},
 		Config: config.Path, State: state.Path, ModelURL: model.URL(), ModelKey: s.gateway.Key(),
 	}

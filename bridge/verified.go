@@ -25,6 +25,7 @@ const forgetAfter = 30 * 24 * time.Hour
 type verified struct {
 	protocol.Verification
 	Version string `json:"version"`
+	Nests   bool   `json:"nests"`
 }
 
 // record is the file of the verification that holds for this harness, Node,
@@ -100,6 +101,7 @@ func (p *program) ensureVerified(ctx context.Context, home protocol.Home, announ
 		}
 	}
 	if result.Passed {
+		p.nests = result.Nests
 		return result.Version, nil
 	}
 	fault := firstFault(result.Findings)

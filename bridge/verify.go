@@ -25,6 +25,10 @@ func (p *program) verify(ctx context.Context, home protocol.Home) verified {
 	// The proof holds for every model, so it is made with the usual one.
 	usual := *p
 	usual.target.Model = cmp.Or(p.preset.Model, p.target.Model)
+	// Ubuntu's profile for bubblewrap, for one, allows a sandbox but none inside it.
+	if bubblewrap, err := sandbox.Program(); sandbox.Nests && err == nil {
+		usual.nests = trySandbox(ctx, home, bubblewrap, "--ro-bind", "/", "/", "--dev", "/dev", "true") == nil
+	}
 	reading, writing := &trial{program: &usual}, &trial{program: &usual, turn: turn{write: true}}
 	var trials sync.WaitGroup
 	var readErr error
@@ -32,7 +36,7 @@ func (p *program) verify(ctx context.Context, home protocol.Home) verified {
 	err := writing.run(ctx, home)
 	trials.Wait()
 
-	result := verified{Version: cmp.Or(writing.version, p.runtime.Version)}
+	result := verified{Version: cmp.Or(writing.version, p.runtime.Version), Nests: usual.nests}
 	if unavailable, ok := errors.AsType[*sandbox.UnavailableError](cmp.Or(err, readErr)); ok {
 		result.Findings = []protocol.Finding{sandboxFinding(unavailable)}
 	} else if err = cmp.Or(err, readErr); err != nil {
@@ -94,7 +98,7 @@ func (p *program) judge(reading, writing *trial) []protocol.Finding {
 		unless(p.runtime.Version == "" || writing.version == p.runtime.Version, "it reports %q, and the pin is %s", writing.version, p.runtime.Version))
 	layers := "KAIWU's sandbox, with the harness's own inside it."
 	if !writing.turn.launch.Sandboxed {
-		layers = "KAIWU's sandbox alone: the harness has none that starts inside it."
+		layers = "KAIWU's sandbox alone: no sandbox of the harness's own starts inside it."
 	}
 	add("configuration", "The harness is in the approved mode", layers,
 		unless(cmp.Or(reading.turn.outcome.Mode, harness.ReadOnly) == harness.ReadOnly, "for read-only it reports %q", reading.turn.outcome.Mode),

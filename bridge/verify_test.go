@@ -9,6 +9,7 @@ import (
 	"github.com/stretchr/testify/require"
 
 	"kaiwu/bridge/protocol"
+	"kaiwu/bridge/scripted"
 )
 
 func failed(findings []protocol.Finding) []string {
@@ -32,6 +33,8 @@ func (q *quest) survey() protocol.Runtime {
 	require.NoError(q.t, err)
 	return states[0]
 }
+
+const withoutNesting = "[ -e /kaiwu/kaiwu ] && exit 1\n"
 
 // wrapBubblewrap puts a script before bubblewrap, which it finds as $real.
 func (q *quest) wrapBubblewrap(body string) {
@@ -70,22 +73,29 @@ func TestVerificationHoldsUntilTheHarnessChanges(t *testing.T) {
 func TestHarnessWhoseCommandsAllFailDoesNotPass(t *testing.T) {
 	t.Parallel()
 	q := newQuest(t)
-	q.wrapBubblewrap(`[ -e /kaiwu/kaiwu ] && exit 1; exec $real "$@"`)
+	q.wrapBubblewrap(`case "$*" in *probe*) exit 1; esac; exec $real "$@"`)
 	verification := q.verify()
 	require.False(t, verification.Passed)
 	require.Equal(t, []string{"runs"}, failed(verification.Findings))
 }
 
+func TestWhereNoSandboxNestsTheAttemptRunsAndSaysSo(t *testing.T) {
+	t.Parallel()
+	q := newQuest(t, scripted.Run("echo ran; touch new"))
+	q.wrapBubblewrap(withoutNesting + `exec $real "$@"`)
+	q.envelope.RequiresWrite = false
+	require.Equal(t, "single_sandbox", q.complete().Notes[0].Code)
+	require.Regexp(t, "(?s)ran.*Read-only file system", q.said())
+}
+
 func TestVerifyNoticesEachHoleInTheSandbox(t *testing.T) {
 	t.Parallel()
 	// Each rewrites the arguments of KAIWU's sandbox; the nested one is left out.
-	const rewrite = `if [ -e /kaiwu/kaiwu ]; then while [ "$1" != -- ]; do shift; done; shift; exec "$@"; fi
-		for word; do shift; case "$word $1 $2" in `
+	const rewrite = withoutNesting + `for word; do shift; case "$word $1 $2" in `
 	for name, test := range map[string]struct {
 		rule   string
 		faults []string
 	}{
-		"none":               {"", nil},
 		"data folder":        {`"--tmpfs "*/data*) set -- "$@" --ro-bind "$1"; continue;;`, []string{"data_folder", "api"}},
 		"writable workspace": {`"--ro-bind "*" /kaiwu/workspace") word=--bind;;`, []string{"read_only"}},
 		"writable outside":   {`"--ro-bind /tmp/kaiwu-verify-"*[0-9]) word=--bind;;`, []string{"read_only", "workspace_write"}},
@@ -95,7 +105,7 @@ func TestVerifyNoticesEachHoleInTheSandbox(t *testing.T) {
 			q := newQuest(t)
 			q.wrapBubblewrap(rewrite + test.rule + ` esac; set -- "$@" "$word"; done; exec $real "$@"`)
 			verification := q.verify()
-			require.Equal(t, test.faults == nil, verification.Passed, verification.Findings)
+			require.False(t, verification.Passed)
 
 			require.Equal(t, test.faults, failed(verification.Findings))
 		})

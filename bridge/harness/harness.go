@@ -42,7 +42,7 @@ type Task struct {
 	// Write is true for workspace-write and false for read-only.
 	Write bool
 	// Nest says that the harness's own sandbox can start inside KAIWU's. It is
-	// false on macOS.
+	// false on macOS, and on a Linux that forbids it.
 	Nest bool
 	// Bubblewrap is the program to nest with, when Nest is true.
 	Bubblewrap string

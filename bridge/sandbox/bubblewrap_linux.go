@@ -16,7 +16,8 @@ import (
 	"golang.org/x/sys/unix"
 )
 
-// Nests says that a harness's own sandbox can start inside this one.
+// Nests says that a harness's own sandbox can start inside this one, unless
+// the machine forbids it.
 const Nests = true
 
 const ownLoopback = true
@@ -193,23 +194,22 @@ func afterExit(int) {}
 func Remedy() string { return remedy(os.DirFS("/proc/sys")) }
 
 func remedy(settings fs.FS) string {
-	bwrap, err := Program()
-	if err != nil {
+	if _, err := Program(); err != nil {
 		return "Install bubblewrap: `sudo apt install bubblewrap`, `sudo dnf install bubblewrap` or `sudo pacman -S bubblewrap`."
 	}
 	is := func(setting, value string) bool {
 		text, _ := fs.ReadFile(settings, setting)
 		return strings.TrimSpace(string(text)) == value
 	}
-	switch real, _ := resolve(bwrap); {
+	switch self, _ := os.Executable(); {
 	case is("user/max_user_namespaces", "0"):
 		return "User namespaces are off. Run `sudo sysctl -w user.max_user_namespaces=15000`, and keep that setting in /etc/sysctl.d/."
 	case is("kernel/unprivileged_userns_clone", "0"):
 		return "User namespaces are for root alone. Run `sudo sysctl -w kernel.unprivileged_userns_clone=1`, and keep that setting in /etc/sysctl.d/."
 	case is("kernel/apparmor_restrict_unprivileged_userns", "1"):
-		return "AppArmor keeps bubblewrap from making user namespaces, as on Ubuntu 24.04. Allow it with: " +
-			"`echo 'abi <abi/4.0>, profile kaiwu-bwrap " + real + " flags=(unconfined) { userns, }' | " +
-			"sudo tee /etc/apparmor.d/kaiwu-bwrap && sudo apparmor_parser -r /etc/apparmor.d/kaiwu-bwrap`"
+		return "AppArmor keeps KAIWU from making user namespaces, as on Ubuntu 24.04. Install KAIWU's .deb, or allow this copy with " +
+			"`echo 'abi <abi/4.0>, profile kaiwu-local \"" + self + "\" flags=(unconfined) { userns, }' | " +
+			"sudo tee /etc/apparmor.d/kaiwu-local && sudo apparmor_parser -r /etc/apparmor.d/kaiwu-local` and start KAIWU again."
 	}
 	return "Make `bwrap --unshare-all --ro-bind / / --proc /proc true` work. It needs user namespaces, which a container " +
 		"must be started to allow, as with `docker run --privileged`."
