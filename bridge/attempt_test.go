@@ -34,6 +34,7 @@ func TestAttemptLeavesItsResultAndEvidence(t *testing.T) {
 	require.Contains(t, string(result.SessionID), "session-")
 	require.Equal(t, "0.1.0-rc.8", result.HarnessVersion)
 	require.Equal(t, 4*scripted.DefaultUsage.TotalTokens, result.Usage.TotalTokens)
+	require.Empty(t, result.Notes, "DSH's own sandbox was on")
 	require.Equal(t, 2, result.Change.Files, q.evidence(protocol.PatchFile))
 	require.Contains(t, q.evidence(protocol.PatchFile), "+你好")
 	require.Equal(t, []int{0, 4}, []int{result.Checks[0].ExitCode, result.Checks[1].ExitCode})

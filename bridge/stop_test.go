@@ -78,7 +78,7 @@ func TestEachFailureHasItsReason(t *testing.T) {
 		"budget":       {[]scripted.Step{edit, edit}, func(q *quest) { q.approval.Run.TokenBudget = 100 }, protocol.ReasonBudget, "100"},
 		"auth":         {[]scripted.Step{edit, scripted.Fail(401)}, nil, protocol.ReasonAuth, "401"},
 		"quota":        {[]scripted.Step{edit, scripted.Fail(402)}, nil, protocol.ReasonQuota, "402"},
-		"exit 0 early": {[]scripted.Step{edit, scripted.Run("kill -TERM $(ps -o ppid= -p $PPID); sleep 600")}, nil, protocol.ReasonHarnessFailed, "code 0"},
+		"exit 0 early": {[]scripted.Step{edit, scripted.Run("kill -TERM $(ps -o ppid= -p $PPID); sleep 60")}, nil, protocol.ReasonHarnessFailed, "code 0"},
 		"setup":        {nil, func(q *quest) { q.terms.Setup = []string{"exit 7", "true"} }, protocol.ReasonSetupFailed, "code 7"},
 		"no key":       {nil, func(q *quest) { q.env = append(q.env, protocol.KeyVariable+"=") }, protocol.ReasonKeyMissing, "dsh"},
 		"no program":   {nil, func(q *quest) { q.approval.Run.Target.Command = []string{"/no/dsh"} }, protocol.ReasonHarnessUnverified, "/no/dsh"},

@@ -66,7 +66,7 @@ func confinement(spec Spec) (args []string, files []*os.File, err error) {
 	uid, gid := cmp.Or(os.Geteuid(), 1000), cmp.Or(os.Getegid(), 1000)
 	args = []string{
 		bwrap, "--unshare-all", "--unshare-user", "--uid", strconv.Itoa(uid), "--gid", strconv.Itoa(gid), "--cap-drop", "ALL",
-		"--hostname", "kaiwu", "--as-pid-1", "--die-with-parent", "--new-session", "--proc", "/proc", "--dev", "/dev",
+		"--hostname", "kaiwu", "--as-pid-1", "--die-with-parent", "--new-session", "--proc", "/proc", "--dev", "/dev", "--dir", "/tmp",
 	}
 	if os.Geteuid() == 0 {
 		// The kernel lets root's user id alone write these, and some run programs.
