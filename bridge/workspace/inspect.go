@@ -12,6 +12,7 @@ import (
 	"kaiwu/bridge/protocol"
 	"kaiwu/bridge/workspace/internal/disk"
 	"kaiwu/bridge/workspace/internal/git"
+	"kaiwu/bridge/workspace/internal/suggest"
 )
 
 const (
@@ -33,6 +34,11 @@ func inspect(ctx context.Context, home protocol.Home, request protocol.InspectRe
 	}
 	if err := cmp.Or(checkApart(home, repository), checkDownloaded(ctx, repository, found.Commit)); err != nil {
 		return found, err
+	}
+	if request.Suggest {
+		if found.Suggestion, err = suggest.For(found.Root, found.Subdir, protocol.HostEnvironment()); err != nil {
+			return found, err
+		}
 	}
 	if !request.Uncommitted {
 		return found, nil
