@@ -46,7 +46,15 @@ func converse(ctx context.Context, process harness.Process, task harness.Task) (
 	if agent.AgentInfo != nil {
 		outcome.Version = agent.AgentInfo.Version
 	}
-	session, err := sdk.SendRequest[sdk.NewSessionResponse](connection, ctx, sdk.AgentMethodSessionNew, sdk.NewSessionRequest{Cwd: task.Dir, McpServers: []sdk.McpServer{}})
+	open := func() (sdk.NewSessionResponse, error) {
+		request := sdk.NewSessionRequest{Cwd: task.Dir, McpServers: []sdk.McpServer{}}
+		return sdk.SendRequest[sdk.NewSessionResponse](connection, ctx, sdk.AgentMethodSessionNew, request)
+	}
+	session, err := open()
+	if err != nil {
+		// On a busy machine, opencode's call to its own server can fail here.
+		session, err = open()
+	}
 	if err != nil {
 		return outcome, explain("opened no session", err)
 	}

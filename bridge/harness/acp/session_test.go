@@ -44,6 +44,7 @@ func talk(t *testing.T, write bool, stopReason string, turn func(peer)) (harness
 		agent := peer{bufio.NewScanner(agentIn), agentOut}
 		fmt.Fprintln(agentOut, "a banner that is no JSON")
 		agent.send(`"id":` + agent.read().Get("id").Raw + `,"result":{"protocolVersion":1}`)
+		agent.send(`"id":` + agent.read().Get("id").Raw + `,"error":{"code":-32603,"message":"not ready at the first try"}`)
 		agent.send(`"id":` + agent.read().Get("id").Raw + `,"result":{"sessionId":"s"}`)
 		prompt := agent.read()
 		turn(agent)
