@@ -241,13 +241,13 @@ func TestConformanceOutOfCredit(t *testing.T) {
 
 func TestConformanceOfAnAddedACPAgent(t *testing.T) {
 	t.Parallel()
-	q := newQuestOn(t, "gemini", scripted.Run("echo added >new.txt"))
-	runtime, _ := runtimes.Locate("gemini")
+	// As it comes, opencode asks for permission, and ends its turn at a refusal.
+	q := newQuestOn(t, "opencode", scripted.Run("echo added >new.txt"))
+	runtime, _ := runtimes.Locate("opencode")
 	target := &q.approval.Run.Target
-	target.Harness, target.Command = "mine", []string{runtime.Program, "--acp"}
-	target.Env = map[string]string{
-		"GOOGLE_GEMINI_BASE_URL": "${KAIWU_MODEL_URL}", "GEMINI_API_KEY": "${KAIWU_MODEL_KEY}", "GEMINI_MODEL": "${KAIWU_MODEL}",
-	}
+	target.Harness, target.Command = "mine", []string{runtime.Program, "acp"}
+	target.Env = map[string]string{"OPENCODE_CONFIG_CONTENT": `{"model":"k/${KAIWU_MODEL}","provider":{"k":{"npm":"@ai-sdk/openai-compatible",
+		"options":{"baseURL":"${KAIWU_MODEL_URL}","apiKey":"${KAIWU_MODEL_KEY}"},"models":{"${KAIWU_MODEL}":{}}}}}`}
 	require.EqualValues(t, "Done.", q.complete().Result)
 	require.Contains(t, q.evidence(protocol.PatchFile), "+added")
 }
