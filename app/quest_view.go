@@ -17,6 +17,7 @@ type Quest struct {
 	Approval           *store.Grant `json:"approval,omitzero" doc:"The approval that the status follows."`
 	Attempts           []Attempt    `json:"attempts" doc:"Oldest first."`
 	Spending
+	Currency string `json:"currency,omitempty" doc:"That of cost, where there is one."`
 }
 
 // Attempt is an attempt as callers see it.
@@ -66,6 +67,9 @@ func (a *App) view(r store.Reader, q *store.Quest) (*Quest, error) {
 		view.add(c.settings, attempt.Model, attempt.Usage)
 		approval := approvalOf(q, attempt)
 		view.Attempts = append(view.Attempts, Attempt{*attempt, approval.Grant, approval.Terms.Repository.Branch, own.Cost})
+	}
+	if view.Cost != nil {
+		view.Currency = c.settings.Currency
 	}
 	if q.Status == StatusAwaitingConfirmation && q.Waiting == nil {
 		for _, attempt := range attemptsOf(q, currentApproval(q)) {

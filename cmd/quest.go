@@ -116,15 +116,6 @@ func (s *session) hintNext(q *app.Quest) {
 	}
 }
 
-// currency is read only for a Quest that has a cost to show.
-func (s *session) currency(q *app.Quest) string {
-	if q.Cost == nil {
-		return ""
-	}
-	settings, _ := get[store.Settings](s, "/v1/settings")
-	return settings.Currency
-}
-
 func questShowCommand() *cobra.Command {
 	var number int
 	command := verb("show ID", "Show a Quest, with its checks and the agent's answer", onQuest(func(s *session, q *app.Quest) error {
@@ -137,7 +128,7 @@ func questShowCommand() *cobra.Command {
 			full = []app.Attempt{attempt}
 		}
 		s.print(q, func() {
-			view.Quest(s.out, q, full, s.currency(q))
+			view.Quest(s.out, q, full)
 			s.hintNext(q)
 		})
 		return nil
@@ -150,7 +141,7 @@ func compareAttempts(s *session, q *app.Quest) error {
 	if _, err := chooseAttempt(q, 0); err != nil {
 		return err
 	}
-	s.print(map[string]any{"items": q.Attempts}, func() { view.Compare(s.out, q, s.currency(q)) })
+	s.print(map[string]any{"items": q.Attempts}, func() { view.Compare(s.out, q) })
 	return nil
 }
 

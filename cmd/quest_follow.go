@@ -128,10 +128,11 @@ func waitForQuests(s *session, quests []*app.Quest, decided, single bool) error 
 			}
 		})
 	}
-	if worst == exitTimeout {
-		s.hint("The time is up. The work goes on.")
-	} else if worst == 0 {
+	switch worst {
+	case 0:
 		return nil
+	case exitTimeout:
+		s.hint("The time is up. The work goes on.")
 	}
 	return worst
 }
@@ -153,7 +154,7 @@ func printOutcome(s *session, q *app.Quest) {
 	s.print(q, func() {
 		view.State(s.out, q)
 		for _, attempt := range currentAttempts(q) {
-			view.Evidence(s.out, attempt, s.currency(q))
+			view.Evidence(s.out, attempt, q.Currency)
 		}
 		s.hintNext(q)
 	})

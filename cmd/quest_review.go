@@ -146,7 +146,7 @@ func askAcceptance(s *session, q *app.Quest, attempt app.Attempt, choice *app.Ac
 		return nil // The API says why it refuses.
 	}
 	view.State(s.note.Printer, q)
-	view.Evidence(s.note.Printer, attempt, s.currency(q))
+	view.Evidence(s.note.Printer, attempt, q.Currency)
 	question := "Accept this result? No file changes."
 	if attempt.Change != nil && attempt.Change.Files > 0 {
 		files, err := changedFiles(s, q.ID, attempt.Number)

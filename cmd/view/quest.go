@@ -60,7 +60,7 @@ func State(p *Printer, q *app.Quest) {
 }
 
 // Quest writes a Quest with its attempts. Of those, the ones in full get their evidence.
-func Quest(p *Printer, q *app.Quest, full []app.Attempt, currency string) {
+func Quest(p *Printer, q *app.Quest, full []app.Attempt) {
 	heading(p, q.ID, q.Title)
 	p.Field("Status", Status(q.Status))
 	if q.Waiting != nil {
@@ -83,11 +83,11 @@ func Quest(p *Printer, q *app.Quest, full []app.Attempt, currency string) {
 	}
 	if len(q.Attempts) > 1 {
 		p.Say()
-		Compare(p, q, currency)
+		Compare(p, q)
 	}
 	for _, attempt := range full {
 		p.Say()
-		Evidence(p, attempt, currency)
+		Evidence(p, attempt, q.Currency)
 		if attempt.Result != "" {
 			p.Field("Answer", Text(strings.TrimSpace(attempt.Result)))
 		}
@@ -169,7 +169,7 @@ func Evidence(p *Printer, a app.Attempt, currency string) {
 }
 
 // Compare writes a Quest's attempts side by side.
-func Compare(p *Printer, q *app.Quest, currency string) {
+func Compare(p *Printer, q *app.Quest) {
 	table := NewTable("ATTEMPT", "RAN ON", "STATUS", "CHECKS", "CHANGE", "TIME", "TOKENS", "COST")
 	for _, a := range q.Attempts {
 		status, checks := Status(a.Status), Line(nil)
@@ -181,7 +181,7 @@ func Compare(p *Printer, q *app.Quest, currency string) {
 		if failed := len(a.FailedChecks()); len(a.Checks) > 0 {
 			checks = Text(Mark(failed == 0), len(a.Checks)-failed, "/", len(a.Checks))
 		}
-		table.Add(a.Number, target(a.Harness, a.Model), status, checks, changeSize(a.Change), elapsed(a), humanize.Comma(a.Usage.TotalTokens), cost(a.Cost, currency))
+		table.Add(a.Number, target(a.Harness, a.Model), status, checks, changeSize(a.Change), elapsed(a), humanize.Comma(a.Usage.TotalTokens), cost(a.Cost, q.Currency))
 	}
 	p.Table(table)
 }
