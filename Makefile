@@ -6,6 +6,7 @@ SHELL := /bin/bash
 
 PREFIX ?= $(HOME)/.local
 FUZZTIME ?= 30s
+BENCH ?= .
 VERSION ?= $(shell build/version.sh)
 VERSION := $(VERSION)
 
@@ -121,7 +122,10 @@ test-ui: harnesses ## The front end's checks, and its tests in Chromium
 
 bench: build harnesses ## Time every interface, on a small store and a large one
 	$(SETUP) test-tools bench-tools
-	go run ./bench
+	[ -d build/tools/peer ] || npm install --prefix build/tools/peer --no-audit --no-fund --ignore-scripts backlog.md@1.52.0
+	$(GO_BUILD) -tags $(DESKTOP_TAGS) -o build/bin/empty-window ./bench/emptywindow
+	go test ./bench -run '^$$' -bench '$(BENCH)' -benchtime 1x -timeout 0
+	go test ./bridge/... -run '^$$' -bench '$(BENCH)'
 
 faults: harnesses ## Kill the program at a thousand seeded moments
 	$(SETUP) test-tools
