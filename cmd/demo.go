@@ -214,7 +214,7 @@ func (d *demo) accept() error {
 		return fmt.Errorf("read the new commit: %w", err)
 	}
 	d.out.Say()
-	d.out.Hang(console.Green.Of("  │ "), console.Green.Of("  │ "), strings.TrimSpace(string(commit)))
+	d.out.Hang(console.Green.Of("  │ "), console.Green.Of("  │ "), strings.ReplaceAll(strings.TrimSpace(string(commit)), "\n\n\n", "\n\n"))
 	return nil
 }
 
@@ -230,5 +230,8 @@ func (d *demo) closing() {
 		{"kaiwu open", "or do all of it in the workbench"},
 	} {
 		d.out.Say("  ", console.Command.Of(fmt.Sprintf("%-21s", next[0])), console.Dim.Of(next[1]))
+	}
+	if _, err := exec.LookPath("kaiwu"); err != nil {
+		d.out.Say(console.Dim.Of("kaiwu is not on your PATH yet. Until it is, run it as ", d.options.Executable))
 	}
 }
