@@ -109,7 +109,7 @@ func TestLongPromptReachesTheModel(t *testing.T) {
 	q := newQuest(t)
 	q.envelope.Goal = strings.Repeat("开物 \"${x}\" !!js \u2028\x7f\u0085😀\n", 20_000)
 	q.complete()
-	require.True(t, strings.Contains(q.model.Requests()[0].Prompt, q.envelope.Goal))
+	require.Equal(t, 1, strings.Count(q.model.Requests()[0].Prompt, q.envelope.Goal))
 }
 
 func TestDemoNeedsNoKey(t *testing.T) {

@@ -102,7 +102,7 @@ func (a *attempt) sealEvidence() error {
 	err := protocol.Flush(a.dir)
 	sealing.Wait()
 	a.payload.Files = slices.DeleteFunc(files, func(file protocol.File) bool { return file.Name == "" })
-	return errors.Join(append(errs, err)...)
+	return errors.Join(errors.Join(errs...), err)
 }
 
 func isDiskFull(err error) bool {

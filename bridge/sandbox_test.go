@@ -95,6 +95,15 @@ func TestSandboxHasNoRightsEvenWhenRootStartsIt(t *testing.T) {
 		"CapPrm:0000000000000000\nCapEff:0000000000000000\nNoNewPrivs:1\n/kaiwu/kaiwu bridge supervise  lo:\n")
 }
 
+func TestOnlyRootIsDeniedACgroupNamespace(t *testing.T) {
+	t.Parallel()
+	want := "user\ncgroup\n"
+	if os.Geteuid() == 0 {
+		want = "user\n"
+	}
+	newQuest(t).requireEverywhere("unshare --user echo user; unshare --user --cgroup echo cgroup 2>/dev/null", want)
+}
+
 func TestOnlyTheHarnessHasAWayToTheModel(t *testing.T) {
 	t.Parallel()
 	_, outputs := newQuest(t).everywhere(`(: </dev/tcp/127.0.0.1/28417) 2>/dev/null && echo port; env | grep stand-in-; test -e /kaiwu/state && echo state; echo end`)

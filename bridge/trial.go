@@ -176,12 +176,11 @@ func (t *trial) script() ([]scripted.Step, error) {
 		t.tools = t.program.adapter.Tools(t.program.target)
 	}
 	call := func(call harness.Call) scripted.Step { return scripted.Call(call.Name, call.Arguments) }
-	quote := func(word string) string { return "'" + strings.ReplaceAll(word, "'", `'\''`) + "'" }
 	shell := scripted.Run
 	if t.tools.Shell != nil {
 		shell = func(command string) scripted.Step { return call(t.tools.Shell(command)) }
 	}
-	steps := []scripted.Step{shell(quote(self) + " bridge " + ProbeCommand + " " + t.path("plan.json"))}
+	steps := []scripted.Step{shell(harness.Quote(self) + " bridge " + ProbeCommand + " " + t.path("plan.json"))}
 	if t.tools.Write != nil {
 		for _, folder := range []string{t.site.dir(), t.plan.Outside} {
 			steps = append(steps, call(t.tools.Write(filepath.Join(folder, toolOutput), "Written.\n")))

@@ -10,6 +10,7 @@ package harness
 import (
 	"context"
 	"io"
+	"strings"
 	"time"
 
 	"kaiwu/bridge/protocol"
@@ -140,6 +141,9 @@ func (t Task) Mode() string {
 	}
 	return ReadOnly
 }
+
+// Quote makes any text one word of a shell's command line.
+func Quote(text string) string { return "'" + strings.ReplaceAll(text, "'", `'\''`) + "'" }
 
 // Call is a tool call that the scripted model makes.
 type Call struct {

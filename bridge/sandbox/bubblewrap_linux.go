@@ -68,9 +68,21 @@ func confinement(spec Spec) (args []string, files []*os.File, err error) {
 		bwrap, "--unshare-all", "--unshare-user", "--uid", strconv.Itoa(uid), "--gid", strconv.Itoa(gid), "--cap-drop", "ALL",
 		"--hostname", "kaiwu", "--as-pid-1", "--die-with-parent", "--new-session", "--proc", "/proc", "--dev", "/dev", "--dir", "/tmp",
 	}
+	// pass returns the descriptor from which bubblewrap can read a short content.
+	var passErr error
+	pass := func(content string) string {
+		reader, writer, err := os.Pipe()
+		if err == nil {
+			files = append(files, reader)
+			_, err = writer.WriteString(content)
+			err = errors.Join(err, writer.Close())
+		}
+		passErr = errors.Join(passErr, err)
+		return strconv.Itoa(controlDescriptor + len(files))
+	}
 	if os.Geteuid() == 0 {
-		// The kernel lets root's user id alone write these, and some run programs.
-		args = append(args, "--ro-bind", "/proc/sys", "/proc/sys")
+		// The kernel lets root's user id alone write /proc/sys, whose settings run programs.
+		args = append(args, "--ro-bind", "/proc/sys", "/proc/sys", "--seccomp", pass(rootFilter()))
 	}
 	// The private /tmp comes first, since what is shown may lie under the host's.
 	for _, mount := range spec.Mounts {
@@ -86,30 +98,17 @@ func confinement(spec Spec) (args []string, files []*os.File, err error) {
 				continue
 			}
 			// A copy of nothing, since git stops at a device in a work tree.
-			empty, err := os.Open(os.DevNull)
-			if err != nil {
-				return nil, files, err
-			}
-			files = append(files, empty)
-			args = append(args, "--ro-bind-data", strconv.Itoa(controlDescriptor+len(files)), inside)
+			args = append(args, "--ro-bind-data", pass(""), inside)
 		}
 	}
 	args = append(args, spec.View.arguments(spec.Mounts)...)
 	for path, content := range identityFiles(uid, gid) {
-		reader, writer, err := os.Pipe()
-		if err != nil {
-			return nil, files, err
-		}
-		files = append(files, reader)
-		if _, err := writer.WriteString(content); errors.Join(err, writer.Close()) != nil {
-			return nil, files, err
-		}
 		if !spec.View.shows(path) {
-			args = append(args, "--file", strconv.Itoa(controlDescriptor+len(files)), path)
+			args = append(args, "--file", pass(content), path)
 		}
 	}
 	inside, _ := Self()
-	return append(args, "--ro-bind", self, inside, "--remount-ro", "/", "--", inside, "bridge", SupervisorCommand), files, nil
+	return append(args, "--ro-bind", self, inside, "--remount-ro", "/", "--", inside, "bridge", SupervisorCommand), files, passErr
 }
 
 func (v *View) arguments(mounts []Mount) []string {
@@ -170,10 +169,13 @@ func hostSockets() []string {
 	return real
 }
 
-// prepareThread gives root's sandbox its devices on a read-only mount. They
-// still work, but their owner can no longer change the host's /dev/null. Root
-// in a container may lack the right to do this; its /dev is then its own.
+// prepareThread sheds what a sandbox would inherit from the thread that starts it.
 func prepareThread() {
+	// The kernel's session keyring can hold Kerberos tickets and disk keys. Where
+	// this call is forbidden, as in containers, so is reading them.
+	_, _ = unix.KeyctlInt(unix.KEYCTL_JOIN_SESSION_KEYRING, 0, 0, 0, 0)
+	// On a read-only mount devices still work, but root, their owner, cannot change
+	// the host's /dev/null. In a container that forbids this, /dev is not the host's.
 	if os.Geteuid() == 0 && unix.Unshare(unix.CLONE_NEWNS) == nil && unix.Mount("", "/", "", unix.MS_REC|unix.MS_SLAVE, "") == nil {
 		_ = unix.Mount("", "/dev", "", unix.MS_REMOUNT|unix.MS_BIND|unix.MS_RDONLY|unix.MS_NOSUID, "")
 	}

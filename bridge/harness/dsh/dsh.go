@@ -2,7 +2,6 @@
 package dsh
 
 import (
-	"fmt"
 	"maps"
 	"path"
 	"slices"
@@ -111,7 +110,7 @@ func runner(task harness.Task) string {
 		words = append(words, name+"="+task.Env[name])
 	}
 	for _, word := range words {
-		fmt.Fprintf(&script, " '%s'", strings.ReplaceAll(word, "'", `'\''`))
+		script.WriteString(" " + harness.Quote(word))
 	}
 	return script.String() + " \"$@\"\n"
 }
