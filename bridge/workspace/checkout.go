@@ -32,8 +32,7 @@ func (d *delivery) checkedOutAt(ctx context.Context) (string, error) {
 		return "", err
 	}
 	// During a rebase the branch is checked out nowhere, yet git will move it.
-	linked, _ := filepath.Glob(filepath.Join(d.repository.CommonDir, "worktrees", "*"))
-	for _, gitDir := range append(linked, d.repository.CommonDir) {
+	for _, gitDir := range d.repository.GitDirs() {
 		for _, state := range []string{"rebase-merge", "rebase-apply"} {
 			if name, _ := os.ReadFile(filepath.Join(gitDir, state, "head-name")); strings.TrimSpace(string(name)) == ref {
 				return "", problem("repository_busy", busyRemedy, "A rebase of %s is in progress.", d.Repository.Branch)
@@ -73,11 +72,10 @@ type indexed struct {
 }
 
 func (d *delivery) openCheckout(ctx context.Context) (*checkout, error) {
-	repository, _, err := git.Open(ctx, d.WorkTree)
+	repository, err := d.open(ctx, d.WorkTree)
 	if err != nil {
 		return nil, err
 	}
-	repository.Held = d.repository.Held
 	return &checkout{Repository: repository, d: d, scratch: d.store.Lend(repository).In(repository.Root, filepath.Join(d.store.Path, "scratch-index"))}, nil
 }
 
@@ -123,16 +121,7 @@ func (c *checkout) survey(ctx context.Context) (present map[string]git.Entry, er
 	if c.changes, err = c.d.store.Changes(ctx, c.d.Parent, c.d.Commit); err != nil {
 		return nil, err
 	}
-	if snapshot := c.d.Repository.Uncommitted; snapshot != nil {
-		if err := c.d.store.Import(ctx, c.d.home, snapshot.Layer); err != nil {
-			return nil, err
-		}
-		frozen, err := c.d.store.Changes(ctx, snapshot.BaseTree, snapshot.Tree)
-		if c.frozen = git.ByPath(frozen); err != nil {
-			return nil, err
-		}
-	}
-	if err := c.readIndex(ctx); err != nil {
+	if err := errors.Join(c.readFrozen(ctx), c.readIndex(ctx)); err != nil {
 		return nil, err
 	}
 	var gone, there []string
@@ -151,6 +140,12 @@ func (c *checkout) survey(ctx context.Context) (present map[string]git.Entry, er
 		return nil, err
 	}
 	edits, err := c.d.store.Changes(ctx, c.d.Parent, tree)
+	if err != nil {
+		return nil, err
+	}
+	// A file that attributes would now convert, but that is as it was committed, is no edit.
+	edits = slices.DeleteFunc(edits, c.isAsCommitted)
+	err = c.d.toPointers(ctx, c.d.Parent, edits)
 	present = map[string]git.Entry{}
 	for _, change := range c.changes {
 		present[change.Path] = change.Old
@@ -159,6 +154,30 @@ func (c *checkout) survey(ctx context.Context) (present map[string]git.Entry, er
 		present[edit.Path] = edit.New
 	}
 	return present, err
+}
+
+func (c *checkout) isAsCommitted(edit git.Change) bool {
+	if edit.Old.Mode != edit.New.Mode || !edit.New.IsFile() {
+		return false
+	}
+	content, err := os.ReadFile(filepath.Join(c.Root, edit.Path))
+	return err == nil && c.Format.TextID(string(content)) == edit.Old.ID
+}
+
+func (c *checkout) readFrozen(ctx context.Context) error {
+	snapshot := c.d.Repository.Uncommitted
+	if snapshot == nil {
+		return nil
+	}
+	if err := c.d.store.Import(ctx, c.d.home, snapshot.Layer); err != nil {
+		return err
+	}
+	frozen, err := c.d.store.Changes(ctx, snapshot.BaseTree, snapshot.Tree)
+	if err == nil {
+		err = c.d.toPointers(ctx, c.d.Parent, frozen)
+	}
+	c.frozen = git.ByPath(frozen)
+	return err
 }
 
 func (c *checkout) readIndex(ctx context.Context) error {
@@ -195,10 +214,17 @@ func (c *checkout) replaceable(change git.Change, entry git.Entry) bool {
 	return entry == change.Old || entry == change.New || (included && entry == frozen.New)
 }
 
+// fileIsFree says so of the file. Once the index has the change, any other
+// content in the file is the user's doing.
+func (c *checkout) fileIsFree(change git.Change, file git.Entry) bool {
+	return file == change.New || c.index[change.Path].Entry != change.New && c.replaceable(change, file)
+}
+
 // onDisk is false for the paths that git keeps no file for.
 func (c *checkout) onDisk(change git.Change) bool {
 	_, reachable := c.kindOf(change.Path)
-	return (reachable || !c.index[change.Path].sparse) && change.Old.Mode != git.ModeSubmodule && change.New.Mode != git.ModeSubmodule
+	submodule := change.New.Mode == git.ModeSubmodule || change.Old.Mode == git.ModeSubmodule && change.New.Absent()
+	return (reachable || !c.index[change.Path].sparse) && !submodule
 }
 
 // inTheWay returns what, being no part of the change, keeps a file from being written at name.
@@ -234,10 +260,10 @@ func (c *checkout) prepare(ctx context.Context) error {
 	if err != nil {
 		return err
 	}
-	var overlap []string
 	changed := git.ByPath(c.changes)
+	overlap := c.stagedBelowFiles(changed)
 	for _, change := range c.changes {
-		if !c.replaceable(change, c.index[change.Path].Entry) || c.onDisk(change) && !c.replaceable(change, present[change.Path]) {
+		if !c.replaceable(change, c.index[change.Path].Entry) || c.onDisk(change) && !c.fileIsFree(change, present[change.Path]) {
 			overlap = append(overlap, change.Path)
 		} else if c.onDisk(change) && !change.New.Absent() {
 			overlap = append(overlap, c.inTheWay(change.Path, changed)...)
@@ -256,6 +282,19 @@ func (c *checkout) prepare(ctx context.Context) error {
 	return c.stage(ctx)
 }
 
+// stagedBelowFiles returns what the index has in a folder that is to become a file.
+func (c *checkout) stagedBelowFiles(changed map[string]git.Change) (names []string) {
+	for name := range c.index {
+		_, goes := changed[name]
+		for end := strings.LastIndexByte(name, '/'); end > 0 && !goes; end = strings.LastIndexByte(name[:end], '/') {
+			if !changed[name[:end]].New.Absent() {
+				names = append(names, name)
+			}
+		}
+	}
+	return names
+}
+
 func (c *checkout) checkWritable(folder string) error {
 	if kind, reachable := c.kindOf(folder); folder != "." && (!reachable || !kind.IsDir()) {
 		return c.checkWritable(path.Dir(folder))
@@ -264,110 +303,4 @@ func (c *checkout) checkWritable(folder string) error {
 		return problem("not_writable", "Mend its permissions, or accept the result as a branch.", "The folder %q cannot be written: %v.", folder, err)
 	}
 	return nil
-}
-
-// stage writes the new files beside the work tree, as the user's git would write them.
-func (c *checkout) stage(ctx context.Context) error {
-	var names []string
-	for _, change := range c.changes {
-		if c.onDisk(change) && !change.New.Absent() {
-			names = append(names, change.Path)
-		}
-	}
-	if err := errors.Join(disk.Remove(c.staging()), c.scratch.Do(ctx, "read-tree", c.d.Commit)); err != nil {
-		return err
-	}
-	if err := c.scratch.ForEach(ctx, names, "checkout-index", "--prefix="+c.staging()+"/files/"); err != nil {
-		return err
-	}
-	return disk.Write(filepath.Join(c.staging(), "whole"), "")
-}
-
-// update brings files and index from Parent to Commit. Each file is replaced by
-// a rename, and one that the user has edited meanwhile is left as it is.
-func (c *checkout) update(ctx context.Context) error {
-	if tip, err := c.Resolve(ctx, "HEAD"); err != nil || tip != c.d.Commit {
-		return err // The user has moved on, and their git has seen to the files.
-	}
-	present, err := c.survey(ctx)
-	if err == nil && !disk.Exists(filepath.Join(c.staging(), "whole")) {
-		err = c.stage(ctx)
-	}
-	if err != nil {
-		return err
-	}
-	pending := slices.DeleteFunc(slices.Clone(c.changes), func(change git.Change) bool {
-		return !c.onDisk(change) || present[change.Path] == change.New || !c.replaceable(change, present[change.Path])
-	})
-	for _, change := range pending {
-		if change.New.Absent() {
-			err = errors.Join(err, c.removeFile(change.Path))
-		}
-	}
-	for _, change := range pending {
-		if !change.New.Absent() && len(c.inTheWayOnDisk(change.Path)) == 0 {
-			err = errors.Join(err, c.placeFile(change.Path))
-		}
-	}
-	if err != nil {
-		return err
-	}
-	return c.updateIndex(ctx)
-}
-
-func (c *checkout) inTheWayOnDisk(name string) []string {
-	return slices.DeleteFunc(c.inTheWay(name, nil), func(obstacle string) bool {
-		kind, reachable := c.kindOf(obstacle)
-		return !reachable || kind.IsDir()
-	})
-}
-
-func (c *checkout) removeFile(name string) error {
-	if err := os.Remove(filepath.Join(c.Root, name)); err != nil {
-		return err
-	}
-	// As git does, remove the folders that this leaves empty.
-	for name = path.Dir(name); name != "." && unix.Rmdir(filepath.Join(c.Root, name)) == nil; {
-		name = path.Dir(name)
-	}
-	return nil
-}
-
-func (c *checkout) placeFile(name string) error {
-	staged, target := filepath.Join(c.staging(), "files", name), filepath.Join(c.Root, name)
-	// It was placed before a crash, and the user has undone that since.
-	if !disk.Exists(staged) {
-		return nil
-	}
-	if kind, reachable := c.kindOf(name); reachable && kind.IsDir() {
-		if err := os.RemoveAll(target); err != nil { // It holds only empty folders.
-			return err
-		}
-	}
-	if err := os.MkdirAll(filepath.Dir(target), 0o777); err != nil {
-		return err
-	}
-	return os.Rename(staged, target)
-}
-
-func (c *checkout) updateIndex(ctx context.Context) error {
-	index := filepath.Join(c.GitDir, "index")
-	if err := errors.Join(disk.Remove(c.nextIndex()+".lock"), disk.CopyFile(index, c.nextIndex())); err != nil {
-		return err
-	}
-	var sparse []string
-	due := slices.DeleteFunc(slices.Clone(c.changes), func(change git.Change) bool { return !c.replaceable(change, c.index[change.Path].Entry) })
-	for _, change := range due {
-		if !c.onDisk(change) && c.index[change.Path].sparse && !change.New.Absent() {
-			sparse = append(sparse, change.Path)
-		}
-	}
-	next := c.With("GIT_INDEX_FILE="+c.nextIndex()).Set("core.fsync", "index")
-	if err := errors.Join(next.Stage(ctx, c.Format, due), next.ForEach(ctx, sparse, "update-index", "--skip-worktree")); err != nil {
-		return err
-	}
-	if err := next.Do(ctx, "update-index", "-q", "--ignore-submodules", "--refresh"); err != nil {
-		return err
-	}
-	return os.Rename(c.nextIndex(), index)
 }

@@ -1,7 +1,6 @@
 package workspace
 
 import (
-	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -9,6 +8,7 @@ import (
 	"os"
 	"path/filepath"
 	"strings"
+	"time"
 
 	"github.com/go-json-experiment/json"
 	"github.com/google/renameio/v2"
@@ -18,8 +18,6 @@ import (
 	"kaiwu/bridge/workspace/internal/disk"
 	"kaiwu/bridge/workspace/internal/git"
 )
-
-const conflictRemedy = "Retry the Quest on the branch as it is now, or accept it as a branch."
 
 // journal is what a delivery has set out to do. Moving the branch is the one
 // step that decides: before it nothing has changed, and after it the work tree
@@ -40,6 +38,8 @@ type delivery struct {
 	home       protocol.Home
 	repository *git.Repository
 	store      *git.Store
+	// known is the repository's commit that the delivery builds on.
+	known string
 }
 
 func (d *delivery) journalPath() string { return d.home.Path("deliveries", d.DispatchID+".json") }
@@ -48,8 +48,11 @@ func deliver(ctx context.Context, home protocol.Home, request protocol.DeliverRe
 	// A request to stop must not land between two steps.
 	ctx = context.WithoutCancel(ctx)
 	d := &delivery{DeliverRequest: request, home: home}
-	if err := errors.Join(checkID(d.DispatchID), d.load()); err != nil || d.Done {
+	if err := checkID(d.DispatchID); err != nil {
 		return d.Delivery, err
+	}
+	if err := d.load(); err != nil || d.Done {
+		return d.Delivery, d.outcome(err)
 	}
 	var err error
 	if d.repository, _, err = git.Open(ctx, request.Repository.Root); err != nil {
@@ -68,6 +71,19 @@ func deliver(ctx context.Context, home protocol.Home, request protocol.DeliverRe
 		}
 	}
 	return d.Delivery, d.outcome(err)
+}
+
+// open returns a work tree of the repository, under the delivery's lock.
+func (d *delivery) open(ctx context.Context, root string) (*git.Repository, error) {
+	if root == d.repository.Root {
+		return d.repository, nil
+	}
+	repository, _, err := git.Open(ctx, root)
+	if err != nil {
+		return d.repository, err
+	}
+	repository.Held = d.repository.Held
+	return repository, nil
 }
 
 // outcome lets an error pass as a refusal only if nothing was left half done.
@@ -120,12 +136,10 @@ func (d *delivery) begin(ctx context.Context) error {
 			return err
 		}
 	}
-	if err := d.sendObjects(ctx); err != nil {
+	if err := errors.Join(d.sendLFS(), d.sendObjects(ctx)); err != nil {
 		return err
 	}
-	mover := d.repository.Runner
-	mover.Dir = cmp.Or(d.WorkTree, mover.Dir)
-	err = d.identify(mover).Set("core.fsync", "committed,reference").
+	err = d.identify(d.repository.Runner).Set("core.fsync", "committed,reference").
 		Do(ctx, "update-ref", "--no-deref", "-m", fmt.Sprint("kaiwu: accept Quest ", d.QuestID), git.Ref(d.Branch), d.Commit, d.Parent)
 	if git.Killed(err) {
 		d.clearRefLocks()
@@ -135,11 +149,10 @@ func (d *delivery) begin(ctx context.Context) error {
 
 // conclude finishes a delivery whose branch has moved, and undoes one whose branch has not.
 func (d *delivery) conclude(ctx context.Context) error {
-	err := d.repository.Do(ctx, "merge-base", "--is-ancestor", d.Commit, git.Ref(d.Branch))
-	if git.Killed(err) {
+	moved, err := d.branchHasCommit(ctx)
+	if err != nil {
 		return err
 	}
-	moved := err == nil
 	if d.WorkTree != "" && d.Commit != d.Parent && disk.Exists(d.WorkTree) {
 		place, err := d.openCheckout(ctx)
 		if err == nil && moved {
@@ -160,121 +173,25 @@ func (d *delivery) conclude(ctx context.Context) error {
 	return d.save()
 }
 
-func (d *delivery) planMerge(ctx context.Context) (journal, error) {
-	planned := journal{Delivery: protocol.Delivery{Branch: d.Repository.Branch}}
-	var err error
-	if planned.Parent, err = d.repository.Resolve(ctx, git.Ref(planned.Branch)+"^{commit}"); err != nil {
-		return planned, err
-	} else if planned.Parent == "" {
-		return planned, problem("no_branch", "Accept it as a branch.", "The branch %q is gone.", planned.Branch)
+// branchHasCommit tells a no from git's failure to answer.
+func (d *delivery) branchHasCommit(ctx context.Context) (bool, error) {
+	tip, err := d.repository.Resolve(ctx, git.Ref(d.Branch))
+	if err != nil || tip == d.Commit || tip == d.Parent || tip == "" {
+		return tip == d.Commit, err
 	}
-	if planned.WorkTree, err = d.checkedOutAt(ctx); err != nil {
-		return planned, err
+	if sent, err := d.repository.Resolve(ctx, d.Commit+"^{commit}"); err != nil || sent == "" {
+		return false, err
 	}
-	planned.Commit, err = d.commitOn(ctx, planned.Parent)
-	return planned, err
-}
-
-// planBranch builds on the attempt's own base or, if that was pruned, on its branch.
-func (d *delivery) planBranch(ctx context.Context) (planned journal, err error) {
-	var base string
-	for _, revision := range []string{d.BaseCommit, git.Ref(d.Repository.Branch), "HEAD"} {
-		if base == "" && err == nil {
-			base, err = d.repository.Resolve(ctx, revision+"^{commit}")
-		}
+	if err = d.repository.Do(ctx, "merge-base", "--is-ancestor", d.Commit, tip); git.Exited(err, 1) {
+		return false, nil
 	}
-	if err != nil {
-		return planned, err
-	}
-	if len(d.Stack) > 0 {
-		stacked, _, err := d.merge(ctx, base, d.Stack...)
-		if err != nil {
-			return planned, err
-		}
-		if base, err = d.identify(d.store.Lend(d.repository)).CommitTree(ctx, stacked, "Add the results of prerequisites", base); err != nil {
-			return planned, err
-		}
-	}
-	if planned.Commit, err = d.commitOn(ctx, base); err != nil {
-		return planned, err
-	}
-	branches, err := d.repository.Run(ctx, "for-each-ref", "--format=%(refname)", "refs/heads/kaiwu*", "refs/heads/kaiwu/")
-	taken := func(name string) bool { return strings.Contains(branches+"\n", git.Ref(name)+"\n") }
-	stem := fmt.Sprintf("kaiwu/quest-%d-%d", d.QuestID, d.Attempt)
-	// A branch named kaiwu leaves no room for a folder of that name.
-	if taken("kaiwu") {
-		stem = strings.Replace(stem, "/", "-", 1)
-	}
-	planned.Branch = stem
-	for n := 2; taken(planned.Branch); n++ {
-		planned.Branch = fmt.Sprintf("%s-%d", stem, n)
-	}
-	return planned, err
-}
-
-// merge returns the tree of commit with layers in it, and its tree without them.
-func (d *delivery) merge(ctx context.Context, commit string, layers ...protocol.Layer) (merged, before string, err error) {
-	if before, err = d.store.Resolve(ctx, commit+"^{tree}"); err != nil {
-		return "", "", err
-	}
-	merged, err = d.store.Stack(ctx, d.home, before, layers...)
-	if conflict, ok := errors.AsType[*git.Conflict](err); ok {
-		refusal := problem(protocol.ProblemConflict, conflictRemedy, "The result conflicts with %s in %s. Nothing was changed.", d.Repository.Branch, git.Name(conflict.Paths))
-		refusal.Files = conflict.Paths
-		return "", "", refusal
-	}
-	return merged, before, err
-}
-
-// commitOn commits the result on parent, in the store. A parent that has all of it already is returned as it is.
-func (d *delivery) commitOn(ctx context.Context, parent string) (string, error) {
-	merged, before, err := d.merge(ctx, parent, d.Result)
-	if err != nil || merged == before {
-		return parent, err
-	}
-	if merged, err = d.applyFilters(ctx, before, merged); err != nil {
-		return "", err
-	}
-	oneLine := func(text string) string { return strings.Join(strings.Fields(text), " ") }
-	message := fmt.Sprintf("%s\n\nKaiwu-Quest: %d\nKaiwu-Attempt: %d\nKaiwu-Dispatch: %s\nApproved-by: %s",
-		oneLine(d.Title), d.QuestID, d.Attempt, d.DispatchID, oneLine(d.Approver))
-	return d.identify(d.store.Lend(d.repository)).CommitTree(ctx, merged, message, parent)
-}
-
-// applyFilters refuses files that the user's git would store through a filter,
-// such as one that encrypts them: KAIWU runs no program that a repository names.
-func (d *delivery) applyFilters(ctx context.Context, before, merged string) (string, error) {
-	changes, err := d.store.Changes(ctx, before, merged, "--diff-filter=d")
-	if err != nil {
-		return "", err
-	}
-	filters, err := d.repository.Filters(ctx, d.repository.Runner, git.Paths(changes))
-	for path, filter := range filters {
-		return "", problem("filtered", "Apply the diff yourself: `kaiwu quest diff ID | git apply`.", "%q goes through the git filter %q, which KAIWU does not run.", path, filter)
-	}
-	return merged, err
-}
-
-// identify lends the approver's name to a user who has given git none.
-func (d *delivery) identify(runner git.Runner) git.Runner {
-	if d.repository.Config("user.name") == "" {
-		runner = runner.Set("user.name", cmp.Or(d.Approver, "KAIWU"))
-	}
-	if d.repository.Config("user.email") == "" && os.Getenv("EMAIL") == "" {
-		runner = runner.Set("user.email", strings.ReplaceAll(cmp.Or(d.Approver, "kaiwu"), " ", "")+"@localhost")
-	}
-	return runner
+	return err == nil, err
 }
 
 // sendObjects gives the repository, durably, the objects of Commit that it lacks.
 func (d *delivery) sendObjects(ctx context.Context) error {
 	var pack strings.Builder
-	wanted := d.Commit + "\n"
-	if known, err := d.repository.Resolve(ctx, cmp.Or(d.Parent, d.BaseCommit)+"^{commit}"); err != nil {
-		return err
-	} else if known != "" {
-		wanted += "^" + known + "\n"
-	}
+	wanted := d.Commit + "\n^" + d.known + "\n"
 	if err := d.store.Stream(ctx, strings.NewReader(wanted), &pack, "pack-objects", "--quiet", "--revs", "--local", "--stdout", "--window=0"); err != nil {
 		return err
 	}
@@ -283,17 +200,32 @@ func (d *delivery) sendObjects(ctx context.Context) error {
 }
 
 // clearRefLocks removes what a killed `git update-ref` of this delivery left:
-// lock files that are no older than the journal, and hold our commit or nothing.
+// lock files that are no older than the journal, hold our commit or nothing, and
+// outlast the moment for which a living git holds one.
 func (d *delivery) clearRefLocks() {
+	const moment = 250 * time.Millisecond
 	since, err := os.Stat(d.journalPath())
 	if err != nil {
 		return
 	}
-	locks, _ := filepath.Glob(filepath.Join(d.repository.CommonDir, "worktrees", "*", "HEAD.lock"))
-	for _, lock := range append(locks, filepath.Join(d.repository.CommonDir, "HEAD.lock"), filepath.Join(d.repository.CommonDir, git.Ref(d.Branch)+".lock")) {
+	var found []fs.FileInfo
+	var locks []string
+	candidates := []string{filepath.Join(d.repository.CommonDir, git.Ref(d.Branch)+".lock")}
+	for _, gitDir := range d.repository.GitDirs() {
+		candidates = append(candidates, filepath.Join(gitDir, "HEAD.lock"))
+	}
+	for _, lock := range candidates {
 		info, err := os.Stat(lock)
 		content, _ := os.ReadFile(lock)
 		if err == nil && !info.ModTime().Before(since.ModTime()) && strings.HasPrefix(d.Commit+"\n", string(content)) {
+			found, locks = append(found, info), append(locks, lock)
+		}
+	}
+	if len(locks) > 0 {
+		time.Sleep(moment)
+	}
+	for i, lock := range locks {
+		if info, err := os.Stat(lock); err == nil && info.ModTime().Equal(found[i].ModTime()) {
 			_ = os.Remove(lock) // If it stays, git names it.
 		}
 	}

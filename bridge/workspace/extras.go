@@ -4,16 +4,17 @@ import (
 	"context"
 	"encoding/hex"
 	"errors"
-	"os"
 	"path"
 	"path/filepath"
 
+	"kaiwu/bridge/protocol"
 	"kaiwu/bridge/workspace/internal/disk"
 	"kaiwu/bridge/workspace/internal/git"
 )
 
 // fillLFS puts content in place of each LFS pointer whose object the user has.
 func (w *Workspace) fillLFS(ctx context.Context, source *git.Repository) error {
+	w.lfs = map[string]string{}
 	filled, err := w.replacePointers(ctx, source, "")
 	for _, name := range filled {
 		stamp, stampErr := stampOf(filepath.Join(w.Dir, name))
@@ -44,13 +45,10 @@ func (w *Workspace) replacePointers(ctx context.Context, source *git.Repository,
 			missing = append(missing, path.Join(prefix, name))
 			continue
 		}
-		info, err := os.Lstat(file)
-		if err != nil {
+		if err := git.Smudge(file, object); err != nil {
 			return nil, err
 		}
-		if err := errors.Join(disk.CopyFile(object, file), os.Chmod(file, info.Mode())); err != nil {
-			return nil, err
-		}
+		w.lfs[path.Join(prefix, name)] = content.SHA256
 		filled = append(filled, name)
 	}
 	if len(missing) > 0 {
@@ -58,6 +56,28 @@ func (w *Workspace) replacePointers(ctx context.Context, source *git.Repository,
 	}
 	// The agent's git has no LFS filter, and would call them modified.
 	return filled, work.ForEach(ctx, filled, "update-index", "--assume-unchanged")
+}
+
+// keepPointers gives back its pointer to each LFS file whose content is as it
+// was. Else one that was only touched would look rewritten.
+func (w *Workspace) keepPointers(ctx context.Context, tree string) (string, error) {
+	if len(w.lfs) == 0 {
+		return tree, nil
+	}
+	changes, err := w.store.Changes(ctx, w.start, tree, "--diff-filter=M")
+	if err != nil {
+		return "", err
+	}
+	var kept []git.Change
+	for _, change := range changes {
+		if before := w.lfs[change.Path]; before != "" && change.New.IsFile() {
+			if now, err := protocol.HashFile(filepath.Join(w.Dir, change.Path)); err == nil && now.SHA256 == before {
+				change.New.ID = change.Old.ID
+				kept = append(kept, change)
+			}
+		}
+	}
+	return w.store.Overlay(ctx, tree, kept)
 }
 
 // fillSubmodules checks out each submodule among entries that the user has

@@ -1,7 +1,11 @@
 package workspace
 
 import (
+	"cmp"
+	"context"
 	"crypto/rand"
+	"fmt"
+	"io/fs"
 	"os"
 	"os/exec"
 	"path/filepath"
@@ -14,6 +18,21 @@ import (
 	"kaiwu/bridge/protocol"
 	"kaiwu/internal/testkit"
 )
+
+// TestMain also serves as the Deliver job, for the tests that kill it.
+func TestMain(m *testing.M) {
+	if os.Args[len(os.Args)-1] == protocol.Deliver.Name && os.Args[0] == "bridge" {
+		if job(protocol.Deliver, deliver).Serve(context.Background(), os.Stdin, os.Stdout) != nil {
+			os.Exit(1)
+		}
+		return
+	}
+	for _, name := range strings.Fields("EMAIL GIT_AUTHOR_NAME GIT_AUTHOR_EMAIL GIT_COMMITTER_NAME GIT_COMMITTER_EMAIL") {
+		_ = os.Unsetenv(name)
+	}
+	_, _ = os.Setenv("GIT_CONFIG_GLOBAL", os.DevNull), os.Setenv("GIT_CONFIG_NOSYSTEM", "1")
+	m.Run()
+}
 
 type files = map[string]string
 
@@ -142,4 +161,86 @@ func noteCodes(notes []protocol.Note) (codes []string) {
 		codes = append(codes, note.Code)
 	}
 	return codes
+}
+
+func (a *attempt) request(how string) protocol.DeliverRequest {
+	return protocol.DeliverRequest{
+		Repository: a.p.terms.Repository, Deliver: how, BaseCommit: a.run.BaseCommit, Stack: a.run.Stack, Result: a.layer,
+		Title: "Do the work", QuestID: 7, Attempt: 2, DispatchID: a.id, Approver: "approver",
+	}
+}
+
+func (p *project) deliver(request protocol.DeliverRequest) protocol.Delivery {
+	p.Helper()
+	delivery, err := deliver(p.Context(), p.home, request)
+	require.NoError(p, err)
+	require.Equal(p, delivery.Commit, p.git("rev-parse", delivery.Branch))
+	p.requireNoLitter()
+	return delivery
+}
+
+func (p *project) requireNoLitter() {
+	p.Helper()
+	require.Empty(p, p.sh(`find . -name '*.lock' -o -name '*-kaiwu-*'`))
+}
+
+func (a *attempt) accept() protocol.Delivery {
+	a.p.Helper()
+	return a.p.deliver(a.request(protocol.DeliverMerge))
+}
+
+// refused requires that Accept fails with code, and changes no byte of the repository.
+func (a *attempt) refused(code string) *protocol.Problem {
+	a.p.Helper()
+	before := contents(a.p, a.p.root, "")
+	_, err := deliver(a.p.Context(), a.p.home, a.request(protocol.DeliverMerge))
+	require.Equal(a.p, before, contents(a.p, a.p.root, ""))
+	return requireProblem(a.p, err, code)
+}
+
+func requireProblem(t testing.TB, err error, code string) (found *protocol.Problem) {
+	t.Helper()
+	require.ErrorAs(t, err, &found)
+	require.Equal(t, code, found.Code, found.Message)
+	require.NotEmpty(t, found.Remedy)
+	return found
+}
+
+func (p *project) status() string {
+	return p.git("-c", "core.quotePath=false", "status", "--short", "--branch", "-uall")
+}
+
+// contents maps each file and link in dir, but for those in the folder skip, to all that git keeps of it.
+func contents(t testing.TB, dir, skip string) files {
+	t.Helper()
+	found := files{}
+	require.NoError(t, filepath.Walk(dir, func(path string, info fs.FileInfo, err error) error {
+		name := strings.TrimPrefix(path, dir+"/")
+		switch {
+		case err != nil || name == skip:
+			return cmp.Or(err, fs.SkipDir)
+		case info.Mode().IsRegular():
+			found[name] = fmt.Sprint(info.Mode()&0o100, testkit.ReadFile(t, path))
+		case info.Mode().Type() == fs.ModeSymlink:
+			found[name], err = os.Readlink(path)
+		}
+		return err
+	}))
+	return found
+}
+
+// include makes the uncommitted work part of the next attempts.
+func (p *project) include() protocol.Snapshot {
+	p.Helper()
+	snapshot, err := freeze(p.Context(), p.home, p.terms.Repository)
+	require.NoError(p, err)
+	p.terms.Repository.Uncommitted = &snapshot
+	return snapshot
+}
+
+func (p *project) inspect() protocol.Inspection {
+	p.Helper()
+	found, err := inspect(p.Context(), p.home, protocol.InspectRequest{Path: filepath.Join(p.root, p.terms.Repository.Subdir), Uncommitted: true})
+	require.NoError(p, err)
+	return found
 }

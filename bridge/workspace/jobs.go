@@ -22,13 +22,15 @@ func Jobs() []protocol.Handler {
 		job(protocol.Prepare, func(ctx context.Context, home protocol.Home, request protocol.PrepareRequest) (struct{}, error) {
 			return struct{}{}, prepare(ctx, home, request)
 		}),
-		job(protocol.Discard, func(_ context.Context, home protocol.Home, request protocol.DiscardRequest) (struct{}, error) {
-			if request.ProjectID != 0 {
-				return struct{}{}, disk.Remove(home.ProjectCache(request.ProjectID))
-			}
-			return struct{}{}, Remove(home, request.DispatchID)
-		}),
+		job(protocol.Discard, discard),
 	}
+}
+
+func discard(_ context.Context, home protocol.Home, request protocol.DiscardRequest) (struct{}, error) {
+	if request.ProjectID != 0 {
+		return struct{}{}, disk.Remove(home.ProjectCache(request.ProjectID))
+	}
+	return struct{}{}, Remove(home, request.DispatchID)
 }
 
 func job[In, Out any](j protocol.Job[In, Out], work func(context.Context, protocol.Home, In) (Out, error)) protocol.Handler {

@@ -117,6 +117,9 @@ func (w *Workspace) Result(ctx context.Context, dir string, placeholders []strin
 	if tree, err = w.agentsShare(ctx, tree, withheld); err != nil {
 		return protocol.Change{}, err
 	}
+	if tree, err = w.keepPointers(ctx, tree); err != nil {
+		return protocol.Change{}, err
+	}
 	w.noteSubmoduleEdits()
 	return writeEvidence(ctx, w.store, dir, w.base, tree)
 }

@@ -56,7 +56,8 @@ type Workspace struct {
 
 	known     manifest
 	copied    copies
-	submodule []string // The files of submodules, by their path in Dir.
+	lfs       map[string]string // The hash of each file that has content in place of a pointer.
+	submodule []string          // The files of submodules, by their path in Dir.
 }
 
 // Open makes the clone, from the project's spare if there is one: Run.Stack is

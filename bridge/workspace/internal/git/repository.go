@@ -79,6 +79,16 @@ func (r *Repository) Configure(ctx context.Context) error {
 // Config returns the value of a key, which is spelled in lower case.
 func (r *Repository) Config(key string) string { return r.config[key] }
 
+// GitDirs lists the git directory of each work tree.
+func (r *Repository) GitDirs() []string {
+	dirs := []string{r.CommonDir}
+	linked, _ := os.ReadDir(filepath.Join(r.CommonDir, "worktrees")) // Most have none.
+	for _, entry := range linked {
+		dirs = append(dirs, filepath.Join(r.CommonDir, "worktrees", entry.Name()))
+	}
+	return dirs
+}
+
 // Partial says whether this is a partial clone, which can lack any object.
 func (r *Repository) Partial() bool {
 	packs, _ := fs.Glob(os.DirFS(r.CommonDir), "objects/pack/*.promisor")

@@ -185,10 +185,17 @@ func (s *Store) Apply(ctx context.Context, base, result, onto string) (tree stri
 	if err != nil {
 		return "", nil, err
 	}
-	if base, err = s.Overlay(ctx, onto, Reversed(changes)); err != nil {
+	return s.Replay(ctx, changes, onto)
+}
+
+// Replay merges changes into onto, path by path.
+func (s *Store) Replay(ctx context.Context, changes []Change, onto string) (tree string, conflicts []string, err error) {
+	base, err := s.Overlay(ctx, onto, Reversed(changes))
+	if err != nil {
 		return "", nil, err
 	}
-	if result, err = s.Overlay(ctx, base, changes); err != nil {
+	result, err := s.Overlay(ctx, base, changes)
+	if err != nil {
 		return "", nil, err
 	}
 	return s.Merge(ctx, base, onto, result)
