@@ -76,7 +76,7 @@ func readRotated(inbox string, cursor store.Cursor, read func(*inboxFile, protoc
 		switch own := file.continues(cursor) && (cursor.Offset > 0 || numbered && file.inode == cursor.Inode); {
 		case own && file.size > cursor.Offset:
 			rotated = append(rotated, unread{file, cursor.Position})
-		case !own && numbered && file.modified > cursor.Modified:
+		case !own && numbered && file.modified >= cursor.Modified:
 			rotated = append(rotated, unread{file: file})
 		}
 	}

@@ -4,6 +4,7 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"slices"
 	"strings"
 	"sync"
 	"sync/atomic"
@@ -136,8 +137,13 @@ func (a *App) parseLines(ctx context.Context, file *inboxFile, at protocol.Posit
 	var lines []parsedLine
 	start := at.Offset
 	send := func(whole bool) error {
+		cursor := file.cursorAt(at, whole)
+		if cursor.Mark == "" {
+			// Such a line may be half of the old file and half of the new.
+			lines = slices.DeleteFunc(lines, func(line parsedLine) bool { return line.fault != nil })
+		}
 		select {
-		case batches <- batch{lines, file.cursorAt(at, whole)}:
+		case batches <- batch{lines, cursor}:
 			lines, start = nil, at.Offset
 			return nil
 		case <-ctx.Done():
