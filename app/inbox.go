@@ -39,14 +39,16 @@ func eachUnread(inbox string, cursor store.Cursor, fromStart bool, read func(*in
 	defer file.Close()
 	sameFile := file.inode == cursor.Inode && file.continues(cursor)
 	sameSize := sameFile && file.size == cursor.Size
-	switch {
-	case sameSize && file.modified == cursor.Modified && !fromStart:
+	if sameSize && file.modified == cursor.Modified && !fromStart {
 		return nil
-	case !sameFile || cursor.Offset == 0:
+	}
+	// A file that was copied and truncated may have grown the same start again.
+	if folder, err := os.Stat(filepath.Dir(inbox)); !sameFile || err != nil || folder.ModTime().UnixNano() >= cursor.Modified {
 		if err := readRotated(inbox, cursor, read); err != nil {
 			return err
 		}
-	case !sameSize && !fromStart:
+	}
+	if sameFile && !sameSize && !fromStart {
 		return read(file, cursor.Position)
 	}
 	// Also of a file that was written to and did not grow, any part may be new.

@@ -155,6 +155,20 @@ func TestAnInboxThatWasRotatedTwiceWhileKAIWUWasOffLosesNothing(t *testing.T) {
 	require.Equal(t, clean, toldOf(r, quest.ID))
 }
 
+func TestACopiedAndTruncatedInboxThatStartsTheSameWayLosesNothing(t *testing.T) {
+	t.Parallel()
+	r := rig.InProcess(t, nil)
+	outside := r.AddOutside("outside")
+	lines := story(outside.Dispatch().Attempts[0].DispatchID)
+	outside.Send(lines[0])
+	r.Stop()
+
+	testkit.WriteFiles(t, filepath.Dir(outside.Inbox), map[string]string{"events.jsonl.1": lines[0] + lines[1], "events.jsonl": lines[0] + lines[2]})
+	r.Serve()
+
+	require.Equal(t, store.SyncCounts{Stored: 2}, outside.Send())
+}
+
 func TestABadLineIsSetAsideWithItsNumberAndBlocksNothing(t *testing.T) {
 	t.Parallel()
 	r := rig.InProcess(t, nil)

@@ -51,6 +51,22 @@ func TestAnAttemptThatOutlivesTheAppIsPickedUpWithItsResult(t *testing.T) {
 	require.Contains(t, r.Text(rig.QuestPath(quest.ID, "/attempts/1/diff")), "+alone")
 }
 
+func TestALogMasksTheKeyInAnError(t *testing.T) {
+	t.Parallel()
+	r := rig.Start(t)
+	outside := r.AddOutside("outside")
+	r.Stop()
+	// The path was harmless when it was added.
+	folder := filepath.Base(filepath.Dir(filepath.Dir(outside.Inbox)))
+	r.Env = append(r.Env, "DEEPSEEK_API_KEY="+folder)
+	require.NoError(t, os.Mkdir(outside.Inbox, 0o700))
+
+	logged := r.Run("quest", "list").Stderr
+
+	require.Contains(t, logged, protocol.Masked+"/")
+	require.NotContains(t, logged, folder)
+}
+
 func TestCancelStopsTheAgentWhileTheDatabaseIsBusyAndSurvivesACrash(t *testing.T) {
 	t.Parallel()
 	r := rig.Start(t)

@@ -57,8 +57,17 @@ func TestAFullDiskFailsTheAttemptClearlyAndCorruptsNothing(t *testing.T) {
 	greedy := r.Await(r.Approve(r.Create("!run head -c 64M /dev/zero > large\n!say Done").ID).ID, app.StatusFailed)
 	require.Contains(t, greedy.Attempts[0].Failure.Message, "is full")
 
-	// Now something else fills it, under a running attempt.
+	// A bridge that is killed cannot free the room that its end needs.
 	sleep := uniqueSleep()
+	killed := r.Approve(r.Create("!run head -c 64M /dev/zero > large; " + sleep).ID)
+	r.Eventually("the agent's command", func() bool { return countProcesses(t, sleep) == 1 })
+	bridge, found := findDescendant(killed.Attempts[0].DispatchID)
+	require.True(t, found)
+	require.NoError(t, syscall.Kill(bridge.pid, syscall.SIGKILL))
+	require.Equal(t, protocol.ReasonInterrupted, r.Await(killed.ID, app.StatusFailed).Attempts[0].Failure.Reason)
+
+	// Now something else fills it, under a running attempt.
+	sleep = uniqueSleep()
 	running, waiting := r.Approve(r.Create("!run "+sleep).ID), r.Create("!run echo fine > fine.txt")
 	r.Eventually("the agent's command", func() bool { return countProcesses(t, sleep) == 1 })
 	free := fillDisk(t)

@@ -6,6 +6,7 @@ import (
 	"math/rand/v2"
 	"os"
 	"path/filepath"
+	"slices"
 	"strings"
 	"sync"
 	"sync/atomic"
@@ -196,6 +197,14 @@ func (s *storm) checkRecord(t *testing.T) {
 		for _, attempt := range quest.Attempts {
 			require.LessOrEqual(t, strings.Count(inbox, `"id":"dsh-`+attempt.DispatchID+`-started"`), 1, "%s ran twice", attempt.DispatchID)
 			require.True(t, attempt.Failure == nil || s.hit[attempt.DispatchID], "Quest %d failed though only the app was killed: %v", quest.ID, attempt.Failure)
+			if attempt.Failure != nil && attempt.Failure.Reason == protocol.ReasonInterrupted {
+				_, missing := os.Stat(filepath.Join(s.Home.Outbox("dsh"), attempt.DispatchID, protocol.TranscriptFile))
+				pinned := slices.ContainsFunc(attempt.Files, func(file protocol.File) bool { return file.Name == protocol.TranscriptFile })
+				require.Equal(t, missing == nil, pinned, "the transcript of a killed bridge is evidence too")
+			}
+			if attempt.Failure != nil {
+				outcomes[string(attempt.Failure.Reason)]++
+			}
 			outcomes["attempts "+attempt.Status]++
 			dispatches++
 		}
