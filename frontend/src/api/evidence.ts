@@ -1,0 +1,101 @@
+import { queryOptions, useMutation, useQuery } from '@tanstack/react-query'
+import { answer, api } from './client'
+import { queryClient, toastError } from './cache'
+import { problemCode } from './problem'
+import type { Attempt, Entry, Review } from './types'
+
+/** An attempt, with the number of its Quest. */
+export type Run = Attempt & { questId: number }
+
+const pathOf = (run: Run) => ({ id: run.questId, n: run.number })
+
+// A finished attempt's evidence never changes.
+const keep = { keep: true }
+
+export const filesQuery = (run: Run) =>
+  queryOptions({
+    queryKey: ['files', run.dispatch_id],
+    queryFn: async () =>
+      (await answer(api.GET('/v1/quests/{id}/attempts/{n}/files', { params: { path: pathOf(run) } }))).items,
+    meta: keep,
+  })
+
+export const patchQuery = (run: Run, path: string) =>
+  queryOptions({
+    queryKey: ['patch', run.dispatch_id, path],
+    queryFn: async () =>
+      (await answer(
+        api.GET('/v1/quests/{id}/attempts/{n}/diff', {
+          params: { path: pathOf(run), query: { path } },
+          parseAs: 'text',
+        }),
+      )) ?? '',
+    meta: keep,
+  })
+
+export const logQuery = (run: Run, name: string) =>
+  queryOptions({
+    queryKey: ['log', run.dispatch_id, name],
+    queryFn: async () =>
+      (await answer(
+        api.GET('/v1/quests/{id}/attempts/{n}/logs/{name}', {
+          params: { path: { ...pathOf(run), name } },
+          parseAs: 'text',
+        }),
+      )) ?? '',
+    meta: keep,
+  })
+
+export const patchDownload = (run: Run) => ({
+  path: `/v1/quests/${run.questId}/attempts/${run.number}/diff`,
+  name: `quest-${run.questId}-attempt-${run.number}.patch`,
+})
+
+interface Transcript {
+  entries: Entry[]
+  offset: number
+}
+
+/** Each fetch reads only what was appended since the last. */
+export function useTranscript(run: Run) {
+  return useQuery({
+    queryKey: ['transcript', run.questId, run.number],
+    structuralSharing: false,
+    queryFn: async ({ queryKey }): Promise<Transcript> => {
+      let { entries = [], offset = 0 } = queryClient.getQueryData<Transcript>(queryKey) ?? {}
+      for (let more = true; more;) {
+        const page = await answer(
+          api.GET('/v1/quests/{id}/attempts/{n}/transcript', { params: { path: pathOf(run), query: { offset } } }),
+        )
+        if (page.items.length > 0) entries = entries.concat(page.items)
+        offset = page.next_offset
+        more = page.more
+      }
+      return { entries, offset }
+    },
+  })
+}
+
+export type Notes = Required<Review>
+
+/** The person's marks and comments on an attempt. A change shows at once, and is saved in order. */
+export function useNotes(run: Run) {
+  const params = { path: pathOf(run) }
+  const options = queryOptions({
+    queryKey: ['notes', run.dispatch_id],
+    queryFn: async () => (await answer(api.GET('/v1/quests/{id}/attempts/{n}/review', { params }))) as Notes,
+    meta: keep,
+  })
+  const save = useMutation({
+    scope: { id: run.dispatch_id },
+    mutationFn: (body: Notes) => api.PUT('/v1/quests/{id}/attempts/{n}/review', { params, body }),
+    retry: (_, error) => problemCode(error) === 'unreachable',
+    retryDelay: 1000,
+    onError: toastError,
+  })
+  function change(edit: (notes: Notes) => Partial<Notes>) {
+    const next = queryClient.setQueryData(options.queryKey, (notes) => notes && { ...notes, ...edit(notes) })
+    if (next) save.mutate(next)
+  }
+  return { query: useQuery(options), change }
+}

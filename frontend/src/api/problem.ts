@@ -1,0 +1,24 @@
+import { t } from 'i18next'
+import { translated } from '@/i18n'
+import type { Schemas } from './types'
+
+/** A refusal, from the API or from an approval card. */
+export class Problem extends Error {
+  constructor(readonly details: Schemas['Problem']) {
+    super(details.message)
+  }
+}
+
+export const problemCode = (error: unknown) => (error instanceof Problem ? error.details.code : undefined)
+
+/** What to tell the person. The server's own sentence stays under a translation, since it names the particulars. */
+export function explain(error: unknown): { title: string; lines: string[]; files: string[] } {
+  if (!(error instanceof Problem)) return { title: t('problem.unexpected'), lines: [String(error)], files: [] }
+  const { code, message, remedy, files = [] } = error.details
+  const [title = message, ...lines] = [
+    translated(`problem.${code}`),
+    message,
+    translated(`remedy.${code}`) ?? remedy,
+  ].filter(Boolean)
+  return { title, lines: lines as string[], files }
+}

@@ -1,0 +1,163 @@
+import clsx from 'clsx'
+import { t } from 'i18next'
+import { Plus } from 'lucide-react'
+import { Fragment, useEffect, useMemo, useRef, useState, type ReactNode } from 'react'
+import { Visible } from '@/ui/Text'
+import type { Token } from './highlight'
+import { sideBySide, type Hunk, type Line } from './patch'
+
+export const LINE_HEIGHT = 20
+const ROWS_PER_BLOCK = 80
+
+interface HunksProps {
+  path: string
+  hunks: Hunk[]
+  split: boolean
+  onComment?: (line: Line) => void
+  /** Whatever stands under a line, such as its comments. */
+  below: (line: Line) => ReactNode
+}
+
+export function Hunks({ path, hunks, split, onComment, below }: HunksProps) {
+  const tokens = useTokens(path, hunks)
+  const blocks = useMemo(
+    () =>
+      hunks.flatMap(({ header, lines }) => {
+        const rows: (Line | undefined)[][] = split ? sideBySide(lines) : lines.map((line) => [line])
+        return Array.from({ length: Math.ceil(rows.length / ROWS_PER_BLOCK) }, (_, block) => ({
+          header: block === 0 && header,
+          rows: rows.slice(block * ROWS_PER_BLOCK, (block + 1) * ROWS_PER_BLOCK),
+        }))
+      }),
+    [hunks, split],
+  )
+
+  const draw = (row: (Line | undefined)[], key: number) => (
+    <Fragment key={key}>
+      <div className={clsx('grid', split ? 'grid-cols-2 divide-x' : 'grid-cols-1')}>
+        {row.map((line, side) =>
+          line ? (
+            <LineView
+              key={side}
+              line={line}
+              numbers={split ? [side ? line.new : line.old] : [line.old, line.new]}
+              tokens={tokens?.get(line)}
+              onComment={onComment}
+            />
+          ) : (
+            <div key={side} className="bg-sunken" />
+          ),
+        )}
+      </div>
+      {[...new Set(row)].map((line, side) => line && <Fragment key={side}>{below(line)}</Fragment>)}
+    </Fragment>
+  )
+
+  return (
+    <div className="font-mono text-xs leading-5">
+      {blocks.map(({ header, rows }, index) => (
+        <Fragment key={index}>
+          {header && <div className="bg-accent-soft/60 text-muted px-3 py-0.5 select-none">{header}</div>}
+          <WhenNear eager={index < 2} height={rows.length * LINE_HEIGHT} draw={() => rows.map(draw)} />
+        </Fragment>
+      ))}
+    </div>
+  )
+}
+
+/** The plain diff is painted first; colours follow once their grammars have loaded. */
+function useTokens(path: string, hunks: Hunk[]) {
+  const [tokens, setTokens] = useState<Map<Line, Token[]>>()
+  useEffect(() => {
+    const timer = setTimeout(
+      () => void import('./highlight').then(({ highlight }) => setTokens(highlight(path, hunks))),
+      60,
+    )
+    return () => clearTimeout(timer)
+  }, [path, hunks])
+  return tokens
+}
+
+function WhenNear({ eager, height, draw }: { eager: boolean; height: number; draw: () => ReactNode }) {
+  const [near, setNear] = useState(eager)
+  const gap = useRef<HTMLDivElement>(null)
+  useEffect(() => {
+    if (!gap.current) return
+    const root = gap.current.closest('[role=region]')
+    const observer = new IntersectionObserver(
+      (entries) => entries.some((entry) => entry.isIntersecting) && setNear(true),
+      { root, rootMargin: '800px' },
+    )
+    observer.observe(gap.current)
+    return () => observer.disconnect()
+  }, [])
+  return near ? draw() : <div ref={gap} style={{ height }} />
+}
+
+const kinds = {
+  context: { sign: '', row: '', mark: '' },
+  added: { sign: '+', row: 'bg-good-soft', mark: 'bg-good-mark' },
+  removed: { sign: '−', row: 'bg-bad-soft', mark: 'bg-bad-mark' },
+}
+
+interface LineViewProps {
+  line: Line
+  numbers: (number | undefined)[]
+  tokens?: Token[]
+  onComment?: (line: Line) => void
+}
+
+function LineView({ line, numbers, tokens = [{ text: line.text }], onComment }: LineViewProps) {
+  const { sign, row, mark } = kinds[line.kind]
+  return (
+    <div className={clsx('group relative flex', row)}>
+      {numbers.map((number, index) => (
+        <span key={index} className="text-muted w-11 shrink-0 pr-1.5 text-right text-[11px] select-none">
+          {number}
+        </span>
+      ))}
+      <span className="text-muted relative w-5 shrink-0 text-center select-none">
+        {sign}
+        {onComment && (
+          <button
+            type="button"
+            tabIndex={sign ? 0 : -1}
+            aria-label={t(line.new ? 'review.commentOnLine' : 'review.commentOnOldLine', {
+              line: line.new ?? line.old ?? 0,
+            })}
+            onClick={() => onComment(line)}
+            className="bg-brand absolute top-px left-0 grid size-4.5 place-items-center rounded text-white opacity-0 group-hover:opacity-100 focus-visible:opacity-100"
+          >
+            <Plus className="size-3.5" />
+          </button>
+        )}
+      </span>
+      <span className="verbatim min-w-0 flex-1 pr-3">
+        {cut(tokens, line.changed).map(({ text, className, changed }, index) => (
+          <span key={index} className={clsx(className, changed && mark)}>
+            <Visible code>{text}</Visible>
+          </span>
+        ))}
+        {sign && line.crlf && <Ending>CRLF</Ending>}
+        {line.noNewline && <Ending>{t('review.noNewline')}</Ending>}
+      </span>
+    </div>
+  )
+}
+
+function Ending({ children }: { children: string }) {
+  return <span className="text-muted ml-2 font-sans text-[10px] select-none">{children}</span>
+}
+
+/** Cuts the tokens where the changed part of the line starts and ends. */
+function cut(tokens: Token[], range: Line['changed']): (Token & { changed?: boolean })[] {
+  if (!range) return tokens
+  let offset = 0
+  return tokens.flatMap(({ text, className }) => {
+    const [from, to] = range.map((position) => Math.max(0, position - offset))
+    offset += text.length
+    return [text.slice(0, from), text.slice(from, to), text.slice(to)]
+      .map((part, index) => ({ text: part, className, changed: index === 1 }))
+      .filter((token) => token.text)
+  })
+}

@@ -1,0 +1,39 @@
+import { useEffect, useState, useSyncExternalStore } from 'react'
+
+export function useNow(everyMilliseconds: number): number {
+  const [now, setNow] = useState(Date.now)
+  useEffect(() => {
+    const timer = setInterval(() => setNow(Date.now()), everyMilliseconds)
+    return () => clearInterval(timer)
+  }, [everyMilliseconds])
+  return now
+}
+
+/** The value, once it has stayed the same for a while. */
+export function useSettled<T>(value: T, milliseconds: number, initial = value): T {
+  const [settled, setSettled] = useState(initial)
+  useEffect(() => {
+    const timer = setTimeout(() => setSettled(value), milliseconds)
+    return () => clearTimeout(timer)
+  }, [value, milliseconds])
+  return settled
+}
+
+function onResize(listener: () => void) {
+  addEventListener('resize', listener)
+  return () => removeEventListener('resize', listener)
+}
+
+export function useWiderThan(pixels: number): boolean {
+  return useSyncExternalStore(onResize, () => innerWidth >= pixels)
+}
+
+/** A form's values, and a way to change some of them. */
+export function useFields<T extends object>(initial: T): [T, (changes: Partial<T>) => void] {
+  const [fields, setFields] = useState(initial)
+  return [fields, (changes) => setFields((current) => ({ ...current, ...changes }))]
+}
+
+export function toggled<T>(items: readonly T[], item: T): T[] {
+  return items.includes(item) ? items.filter((other) => other !== item) : [...items, item]
+}

@@ -1,0 +1,129 @@
+import { t } from 'i18next'
+import { useState } from 'react'
+import { Problem } from '@/api/problem'
+import { useHarnessLabel } from '@/api/queries'
+import type { Card, Schedule } from '@/api/types'
+import { href, navigate } from '@/lib/route'
+import { Button } from '@/ui/Button'
+import { Checkbox, Field, Input, NumberInput } from '@/ui/Fields'
+import { Notice } from '@/ui/Notice'
+import { Fold } from '@/ui/Page'
+import { CodeList, ErrorNotice } from '@/ui/States'
+import { Sentence } from '@/ui/Text'
+import { changedTerms } from '../timeline/describe'
+
+/**
+ * Terms update live, and a script may edit a Quest while its card is open. Approving must then
+ * wait until the person says that they have read the new terms.
+ */
+export function useReading(digest: string | undefined) {
+  const [read, setRead] = useState(digest)
+  if (read === undefined && digest !== undefined) setRead(digest)
+  const outdated = digest !== undefined && read !== undefined && read !== digest
+  const notice = outdated && (
+    <Notice
+      tone="bad"
+      title={t('approval.outdated')}
+      actions={<Button onClick={() => setRead(digest)}>{t('approval.readAgain')}</Button>}
+    >
+      <p>{t('approval.outdatedHint')}</p>
+    </Notice>
+  )
+  return { outdated, notice, setRead }
+}
+
+/** What stands in the way of an approval, and what the person should know first. */
+export function Cautions({ card, onInclude }: { card: Card; onInclude?: () => void }) {
+  const label = useHarnessLabel()
+  const setUp = <Button onClick={() => navigate(href('/settings/harnesses'))}>{t('harness.setUp')}</Button>
+  return (
+    <div className="space-y-2 empty:hidden">
+      {card.problem && <ErrorNotice error={new Problem(card.problem)} />}
+      {card.changed.length > 0 && (
+        <Notice tone="warn" title={t('approval.changed', { terms: changedTerms(card.changed) })} />
+      )}
+      {card.warnings.map(({ code, harness = '' }) =>
+        code === 'uncommitted_left_out' ? (
+          <Notice
+            key={code}
+            title={t('warning.uncommitted_left_out', { count: card.repository?.uncommitted_count ?? 0 })}
+            actions={onInclude && <Button onClick={onInclude}>{t('approval.include')}</Button>}
+          >
+            <CodeList items={card.repository?.uncommitted.slice(0, 6) ?? []} />
+          </Notice>
+        ) : (
+          <Notice
+            key={code + harness}
+            tone="warn"
+            title={t(`warning.${code}`, { harness: label(harness) })}
+            actions={code !== 'outside_bridge' && setUp}
+          />
+        ),
+      )}
+      {card.repository?.notes
+        .filter(({ code }) => code !== 'uncommitted_left_out')
+        .map(({ code, message }) => (
+          <Notice key={code} title={<Sentence>{message}</Sentence>} />
+        ))}
+    </div>
+  )
+}
+
+/** The second step of a high-risk approval. */
+export function RiskField({ id, value, onChange }: { id: number; value: string; onChange: (typed: string) => void }) {
+  return (
+    <Field label={t('approval.typeNumber', { id })}>
+      <Input inputMode="numeric" value={value} onChange={onChange} className="control border-bad/50 max-w-40" />
+    </Field>
+  )
+}
+
+// A Chinese input method may type full-width digits.
+export const riskConfirmed = (card: Card, typed = '') =>
+  card.brief.risk_level !== 'high' || typed.normalize('NFKC').replace('#', '').trim() === String(card.quest_id)
+
+/** A Schedule whose times are still as typed, in the person's time zone. */
+export function asSchedule({ start_at, expires_at, ...rest }: Schedule): Schedule {
+  const instant = (local?: string) => (local ? new Date(local).toISOString() : undefined)
+  return { ...rest, start_at: instant(start_at), expires_at: instant(expires_at) }
+}
+
+interface ScheduleProps {
+  value: Schedule
+  onChange: (changes: Schedule) => void
+  cards: Card[]
+}
+
+export function ScheduleFields({ value, onChange, cards }: ScheduleProps) {
+  return (
+    <Fold summary={t('approval.options')}>
+      <div className="grid grid-cols-[repeat(auto-fit,minmax(13rem,1fr))] gap-3">
+        {(['start_at', 'expires_at'] as const).map((name) => (
+          <Field key={name} label={t(`approval.${name}`)} hint={t(`approval.${name}_hint`)}>
+            <Input
+              type="datetime-local"
+              max="9999-12-31T23:59"
+              value={value[name] ?? ''}
+              onChange={(local) => onChange({ [name]: local })}
+            />
+          </Field>
+        ))}
+        {cards.some(({ terms }) => terms.checks.length > 0) && (
+          <Field label={t('approval.repairRounds')} hint={t('approval.repairRoundsHint')}>
+            <NumberInput
+              max={10}
+              placeholder="0"
+              value={value.repair_rounds}
+              onChange={(repair_rounds) => onChange({ repair_rounds })}
+            />
+          </Field>
+        )}
+      </div>
+      {cards.some(({ terms }) => terms.depends_on.length > 0) && (
+        <Checkbox checked={!!value.stack} onChange={(stack) => onChange({ stack })} hint={t('approval.stackHint')}>
+          {t('approval.stack')}
+        </Checkbox>
+      )}
+    </Fold>
+  )
+}

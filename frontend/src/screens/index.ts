@@ -1,0 +1,7 @@
+export { Editor } from './editor/Editor'
+export { ProjectPage } from './projects/ProjectPage'
+export { Projects } from './projects/Projects'
+export { QuestPage } from './quest/QuestPage'
+export { Quests } from './Quests'
+export { Settings } from './settings/Settings'
+export { Timeline } from './timeline/Timeline'

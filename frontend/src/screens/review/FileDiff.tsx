@@ -1,0 +1,102 @@
+import clsx from 'clsx'
+import { t } from 'i18next'
+import { memo, useSyncExternalStore } from 'react'
+import type { Notes, Run } from '@/api/evidence'
+import type { ChangedFile, Comment } from '@/api/types'
+import type { Line } from '@/diff/patch'
+import { toggled } from '@/lib/hooks'
+import { Checkbox } from '@/ui/Fields'
+import { Badge } from '@/ui/Notice'
+import { LineCounts, Visible } from '@/ui/Text'
+import { CommentEditor, CommentView } from './CommentBox'
+import { blankComment, draftOf, placeOf, withComment } from './comments'
+import { Patch } from './Patch'
+
+interface FileDiffProps {
+  run: Run
+  file: ChangedFile
+  split: boolean
+  /** Comments can go nowhere once the Quest is decided. */
+  open: boolean
+  notes: Notes
+  change: (edit: (notes: Notes) => Partial<Notes>) => void
+}
+
+const SPECIAL_MODES: Record<string, 'executable' | 'link' | 'submodule'> = {
+  100755: 'executable',
+  120000: 'link',
+  160000: 'submodule',
+}
+
+export const FileDiff = memo(function FileDiff({ run, file, split, open, notes, change }: FileDiffProps) {
+  const { path, old_path, old_mode, new_mode = '' } = file
+  const viewed = notes.viewed.includes(path)
+  const comments = new Map(
+    notes.comments.filter((comment) => comment.path === path).map((comment) => [placeOf(comment), comment]),
+  )
+  const draft = draftOf(run)
+  const editing = useSyncExternalStore(draft.subscribe, () => {
+    const comment = draft.get()
+    return comment?.path === path && placeOf(comment)
+  })
+
+  const keep = (comment: Comment | null) => change((current) => ({ comments: withComment(current.comments, comment) }))
+  function edit(next: Comment | null) {
+    if (draft.get()) keep(draft.get())
+    draft.set(next)
+  }
+  function startComment(line: Line) {
+    const blank = blankComment(path, line)
+    if (placeOf(blank) !== editing) edit(comments.get(placeOf(blank)) ?? blank)
+  }
+  function below(line: Line) {
+    if (!editing && comments.size === 0) return null
+    const place = placeOf(blankComment(path, line))
+    if (open && place === editing) return <CommentEditor draft={draft} onSave={() => edit(null)} />
+    const comment = comments.get(place)
+    return (
+      comment && (
+        <CommentView
+          comment={comment}
+          onEdit={open ? () => edit(comment) : undefined}
+          onRemove={() => keep({ ...comment, text: '' })}
+        />
+      )
+    )
+  }
+  const special = SPECIAL_MODES[new_mode]
+
+  return (
+    <div className="px-4 pb-3">
+      <article aria-label={path} className="card overflow-clip">
+        <header
+          className={clsx(
+            'bg-sunken sticky top-0 z-10 flex min-h-9 flex-wrap items-center gap-x-2.5 px-3 py-1',
+            !viewed && 'border-b',
+          )}
+        >
+          <h3 className="min-w-0 font-mono text-xs font-medium wrap-anywhere">
+            <Visible code>{old_path && old_path !== path ? `${old_path} → ${path}` : path}</Visible>
+          </h3>
+          {file.status !== 'modified' && <Badge>{t(`review.file.${file.status}`)}</Badge>}
+          {special && <Badge tone={special === 'executable' ? 'plain' : 'warn'}>{t(`review.mode.${special}`)}</Badge>}
+          {old_mode && new_mode && old_mode !== new_mode && <Badge tone="warn">{`${old_mode} → ${new_mode}`}</Badge>}
+          <span className="flex-1" />
+          {!file.binary && <LineCounts {...file} />}
+          <Checkbox checked={viewed} onChange={() => change((current) => ({ viewed: toggled(current.viewed, path) }))}>
+            <span className="text-muted text-xs">{t('review.viewed')}</span>
+          </Checkbox>
+        </header>
+        {!viewed && (
+          <Patch
+            run={run}
+            file={file}
+            split={split && file.status !== 'added' && file.status !== 'deleted'}
+            onComment={open ? startComment : undefined}
+            below={below}
+          />
+        )}
+      </article>
+    </div>
+  )
+})

@@ -1,0 +1,72 @@
+import { useQuery } from '@tanstack/react-query'
+import { t } from 'i18next'
+import { useState, type ComponentProps, type ReactNode } from 'react'
+import { useChange } from '@/api/cache'
+import { download } from '@/api/desktop'
+import { patchDownload, patchQuery, type Run } from '@/api/evidence'
+import type { ChangedFile } from '@/api/types'
+import { Hunks, LINE_HEIGHT } from '@/diff/Hunks'
+import { parseHunks } from '@/diff/patch'
+import { formatBytes } from '@/lib/format'
+import { Button } from '@/ui/Button'
+import { Loaded } from '@/ui/States'
+
+const LARGE_BYTES = 200_000
+const HUGE_BYTES = 10_000_000
+
+const changedLines = (file: ChangedFile) => file.additions + file.deletions
+
+/** About how tall its patch will be, so that little moves when it arrives. */
+export const patchHeight = (file: ChangedFile) =>
+  file.binary || file.size > LARGE_BYTES || !changedLines(file)
+    ? 56
+    : (changedLines(file) + (file.status === 'modified' ? 7 : 1)) * LINE_HEIGHT
+
+type PatchProps = { run: Run; file: ChangedFile } & Omit<ComponentProps<typeof Hunks>, 'path' | 'hunks'>
+
+/** One file's changes, fetched when it is drawn, or the reason that there are none to draw. */
+export function Patch({ run, file, ...view }: PatchProps) {
+  const [asked, setAsked] = useState(false)
+  const drawable = !file.binary && changedLines(file) > 0 && file.size <= HUGE_BYTES
+  const hunks = useQuery({
+    ...patchQuery(run, file.path),
+    select: parseHunks,
+    structuralSharing: false,
+    enabled: drawable && (asked || file.size <= LARGE_BYTES),
+  })
+  const save = useChange(download, { toast: true })
+  const size = formatBytes(file.size)
+
+  if (file.binary) return <Label>{t('review.binary')}</Label>
+  if (changedLines(file) === 0)
+    return (
+      <Label>
+        {t(file.status === 'added' || file.status === 'deleted' ? 'review.emptyFile' : 'review.sameContent')}
+      </Label>
+    )
+  if (!drawable) {
+    return (
+      <Label>
+        {t('review.huge', { size })}
+        <Button onClick={() => save.mutate(patchDownload(run))}>{t('review.savePatch')}</Button>
+      </Label>
+    )
+  }
+  if (!hunks.isEnabled && !hunks.data) {
+    return (
+      <Label>
+        {t('review.large', { size })}
+        <Button onClick={() => setAsked(true)}>{t('review.load')}</Button>
+      </Label>
+    )
+  }
+  return (
+    <div style={{ minHeight: hunks.isPending ? patchHeight(file) : undefined }}>
+      <Loaded query={hunks}>{(loaded) => <Hunks path={file.path} hunks={loaded} {...view} />}</Loaded>
+    </div>
+  )
+}
+
+export function Label({ children }: { children: ReactNode }) {
+  return <p className="text-muted flex min-h-14 flex-wrap items-center justify-center gap-3 px-3">{children}</p>
+}

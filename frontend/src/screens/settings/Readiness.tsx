@@ -1,0 +1,134 @@
+import { t } from 'i18next'
+import { useState } from 'react'
+import { useChange } from '@/api/cache'
+import { answer, api, named } from '@/api/client'
+import { progress } from '@/api/events'
+import { Problem, problemCode } from '@/api/problem'
+import type { Finding, Harness } from '@/api/types'
+import { translated } from '@/i18n'
+import { useStore } from '@/lib/store'
+import { Button } from '@/ui/Button'
+import { Field, Input } from '@/ui/Fields'
+import { ErrorNotice } from '@/ui/States'
+import { Verdict } from '@/ui/Status'
+import { Sentence } from '@/ui/Text'
+
+export const isVerified = (harness: Harness) => !!harness.runtime?.verification?.passed
+
+/** Installs a harness if it is missing, and proves its sandbox. The input allows downloading Node. */
+export function usePreparation({ name, runtime, preset }: Harness, done?: () => void) {
+  return useChange(
+    async (node: boolean) => {
+      const announce = (job: 'install' | 'verify') =>
+        progress.set({ ...progress.get(), [name]: { harness: name, job, message: '' } })
+      if (preset && (!runtime?.installed || node)) {
+        announce('install')
+        await api.POST('/v1/harnesses/{name}/install', { params: { path: { name }, query: { node } } })
+      }
+      announce('verify')
+      const { verification } = await answer(api.POST('/v1/harnesses/{name}/verify', named(name)))
+      if (verification?.passed) return
+      const failed = verification?.findings.find(({ ok, optional }) => !ok && !optional)
+      throw new Problem({ code: 'unverified', message: failed?.detail ?? failed?.title ?? '', remedy: failed?.remedy })
+    },
+    { done },
+  )
+}
+
+/** How a preparation is going, or why it stopped. */
+export function Preparation({ name, request }: { name: string; request: ReturnType<typeof usePreparation> }) {
+  const step = useStore(progress)[name]
+  if (request.error) {
+    const getNode = problemCode(request.error) === 'node_missing' && (
+      <Button look="primary" onClick={() => request.mutate(true)}>
+        {t('harness.getNode')}
+      </Button>
+    )
+    return <ErrorNotice error={request.error} actions={getNode} />
+  }
+  if (!request.isPending || !step) return null
+  return (
+    <output className="block space-y-1.5">
+      <span className="flex justify-between gap-4 text-xs">
+        <span className="shrink-0 font-medium">{t(`harness.${step.job}Running`)}</span>
+        <span className="text-muted truncate">{step.message}</span>
+      </span>
+      <span className="bg-active block h-1 overflow-hidden rounded-full">
+        <span
+          className={`bg-brand block h-full transition-[width] ${step.total ? '' : 'animate-pulse'}`}
+          style={{ width: `${step.total ? ((step.done ?? 0) / step.total) * 100 : 100}%` }}
+        />
+      </span>
+    </output>
+  )
+}
+
+function findingTitle(code: string, title: string): string {
+  const [kind, name] = code.split(':')
+  const known = translated(`finding.${kind}`)
+  return known ? [known, name].filter(Boolean).join(' ') : title
+}
+
+export function Findings({ findings }: { findings: Finding[] }) {
+  return (
+    <ul className="card divide-y">
+      {findings.map(({ code, title, ok, optional, detail, remedy }, index) => (
+        <li key={index} className="flex gap-2.5 px-3.5 py-2.5">
+          <Verdict ok={ok} optional={optional} />
+          <div className="min-w-0">
+            <p className="font-medium">{findingTitle(code, title)}</p>
+            {[detail, !ok && remedy].map(
+              (text) =>
+                text && (
+                  <p key={text} className="verbatim text-muted text-xs">
+                    <Sentence>{text}</Sentence>
+                  </p>
+                ),
+            )}
+          </div>
+        </li>
+      ))}
+    </ul>
+  )
+}
+
+export function KeyForm({ harness: { name, label, key } }: { harness: Harness }) {
+  const [secret, setSecret] = useState('')
+  const store = useChange(() => api.PUT('/v1/keys/{name}', { ...named(name), body: { key: secret.trim() } }), {
+    done: () => setSecret(''),
+  })
+  const remove = useChange(() => api.DELETE('/v1/keys/{name}', named(name)))
+  const error = store.error ?? remove.error
+  return (
+    <form
+      className="space-y-2"
+      onSubmit={(event) => {
+        event.preventDefault()
+        store.mutate()
+      }}
+    >
+      <Field
+        label={t('key.label', { harness: label })}
+        hint={t(`key.${key?.source ?? 'none'}`, { variable: key?.variable ?? '' })}
+      >
+        <div className="flex items-center gap-2">
+          <Input
+            type="password"
+            value={secret}
+            onChange={setSecret}
+            placeholder={key?.source === 'keyring' ? '••••••••••••' : t('key.paste')}
+          />
+          <Button type="submit" disabled={!secret.trim()} busy={store.isPending}>
+            {t('key.store')}
+          </Button>
+          {key?.source === 'keyring' && (
+            <Button look="danger" busy={remove.isPending} onClick={() => remove.mutate()}>
+              {t('common.remove')}
+            </Button>
+          )}
+        </div>
+      </Field>
+      {error && <ErrorNotice error={error} />}
+    </form>
+  )
+}

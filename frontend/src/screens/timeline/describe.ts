@@ -1,0 +1,57 @@
+import { t } from 'i18next'
+import type { Schemas, TimelineItem } from '@/api/types'
+import { translated } from '@/i18n'
+import { formatList } from '@/lib/format'
+import { reveal } from '@/lib/invisible'
+import { waitingReason } from '@/ui/Status'
+
+export function actorName({ name, channel }: Schemas['Actor']): string {
+  const [kind = '', token] = channel.split(':')
+  const through = [translated(`channel.${kind}`) ?? kind, token].filter(Boolean).join(' ')
+  return kind === 'system' ? 'KAIWU' : reveal(t('common.actor', { name, through }))
+}
+
+export const changedTerms = (names: string[]) => formatList(names.map((name) => translated(`field.${name}`) ?? name))
+
+// A bridge writes its own events, so each field is checked before it is shown.
+const text = (value: unknown) => (typeof value === 'string' ? value : undefined)
+
+/** What happened, in the person's language, and the particulars that explain it. */
+export function describe({ kind, type, title, data, quest_id, harness }: TimelineItem): {
+  what: string
+  details: string[]
+} {
+  // Only KAIWU's own entries may read as decisions, whatever type a bridge gives its event.
+  const known = translated(`${kind === 'event' ? 'event' : 'entry'}.${type}`)
+  const details = kind === 'event' ? eventDetails(data) : decisionDetails(type, data)
+  if (!known || (!quest_id && type !== 'settings.changed')) details.unshift(title)
+  if (type === 'attempt.dispatched') details.unshift(harness)
+  return {
+    what: known ?? (kind === 'event' ? t('event.other', { type }) : type),
+    details: details.filter((detail) => !!detail) as string[],
+  }
+}
+
+function eventDetails(data: unknown) {
+  const { reason, error } = (data as { payload?: Record<string, unknown> } | undefined)?.payload ?? {}
+  return [translated(`failure.${text(reason)}`), text(error)]
+}
+
+function decisionDetails(type: string, data: unknown) {
+  if (!data) return []
+  if (type === 'quest.waiting') return [waitingReason(data as Schemas['Waiting'])]
+  const { changed, feedback, continue_from, repair_round, reason, delivery, failed_checks, error } = data as Partial<
+    Schemas['Grant'] & Schemas['Decision'] & Schemas['Plan'] & Pick<Schemas['Attempt'], 'repair_round'>
+  >
+  const approved = type === 'quest.approved'
+  return [
+    changed?.length ? t('timeline.changed', { terms: changedTerms(changed) }) : undefined,
+    approved && continue_from ? t('retry.continue', { number: continue_from }) : undefined,
+    approved && feedback ? t('timeline.feedback', { feedback }) : undefined,
+    repair_round ? t('transcript.repair', { round: repair_round }) : undefined,
+    delivery && `${t('decision.delivered')} ${delivery.branch} · ${delivery.commit.slice(0, 10)}`,
+    failed_checks?.length ? t('decision.despite') : undefined,
+    reason,
+    error,
+  ]
+}

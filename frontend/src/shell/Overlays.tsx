@@ -1,0 +1,33 @@
+import { t } from 'i18next'
+import { useEffect, useState } from 'react'
+import { useCommand } from '@/lib/commands'
+import { overlay } from '@/lib/overlay'
+import { href, navigate } from '@/lib/route'
+import { useStore } from '@/lib/store'
+
+function focusRow(step: number) {
+  const rows = [...document.querySelectorAll<HTMLElement>('[data-row]')]
+  const current = rows.indexOf(document.activeElement as HTMLElement)
+  rows[current < 0 ? 0 : current + step]?.focus()
+}
+
+/** The commands that work everywhere, and the dialogs that they open. */
+export function Overlays() {
+  const open = useStore(overlay)
+  const [dialogs, setDialogs] = useState<typeof import('./dialogs')>()
+  useEffect(() => void import('./dialogs').then(setDialogs), [])
+
+  const group = 'general'
+  useCommand({ group, label: t('editor.new'), keys: 'c', run: () => navigate(href('/quests/new')) })
+  useCommand({ group, label: t('plan.ask'), keys: 'Shift+P', run: () => overlay.set('plan') })
+  useCommand({ group, label: t('import.title'), run: () => overlay.set('import') })
+  useCommand({ group, label: t('projects.add'), run: () => overlay.set('project') })
+  useCommand({ group, label: t('start.command'), run: () => navigate(href('/start')) })
+  useCommand({ group, label: t('shell.keys'), keys: '[Shift]+?', run: () => overlay.set('keys') })
+  useCommand({ group: 'motion', label: t('shell.palette'), keys: '$mod+k', run: () => overlay.set('palette') })
+  useCommand({ group: 'motion', label: t('shell.next'), keys: 'j', run: () => focusRow(1) })
+  useCommand({ group: 'motion', label: t('shell.previous'), keys: 'k', run: () => focusRow(-1) })
+
+  const Open = open && dialogs?.[open]
+  return Open && <Open onClose={() => overlay.set(undefined)} />
+}
