@@ -50,12 +50,14 @@ need_micromamba() {
 	say "Installing micromamba into $tool_folder, to get programs from conda-forge"
 	mkdir -p "$tool_folder"
 	unpacked=$(mktemp -d "$tool_folder/download.XXXXXX")
-	if ! curl --fail --silent --show-error --location "$url" | tar -xj -C "$unpacked" bin/micromamba; then
+	if ! curl --fail --silent --show-error --location --output "$unpacked/archive" "$url" ||
+		! tar -xjf "$unpacked/archive" -C "$unpacked" bin/micromamba; then
 		rm -rf "$unpacked"
 		fail "Could not download micromamba from $url." \
 			"Put it on PATH (https://mamba.readthedocs.io/en/latest/installation/micromamba-installation.html)," \
 			"or set MICROMAMBA_URL to a mirror's micromamba-*.tar.bz2, and try again."
 	fi
+	rm "$unpacked/archive"
 	mv "$unpacked" "$tool_folder/micromamba"
 }
 
