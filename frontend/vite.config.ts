@@ -10,6 +10,8 @@ export default defineConfig({
     target: ['safari16.4', 'chrome111', 'firefox128'],
     modulePreload: { polyfill: false },
     reportCompressedSize: false,
+    // The packages' third-party notices include this.
+    license: { fileName: 'licenses.md' },
   },
   test: {
     projects: [
