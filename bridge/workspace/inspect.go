@@ -36,7 +36,7 @@ func inspect(ctx context.Context, home protocol.Home, request protocol.InspectRe
 		return found, err
 	}
 	if request.Suggest {
-		if found.Suggestion, err = suggest.For(found.Root, found.Subdir, protocol.HostEnvironment()); err != nil {
+		if found.Suggestion, found.Notes, err = suggest.For(found.Root, found.Subdir, protocol.HostEnvironment()); err != nil {
 			return found, err
 		}
 	}
@@ -52,7 +52,8 @@ func inspect(ctx context.Context, home protocol.Home, request protocol.InspectRe
 	}
 	paths := work.paths()
 	found.Uncommitted, found.UncommittedCount = firstPaths(paths), len(paths)
-	found.Notes, err = describe(ctx, repository, found.Branch, work)
+	notes, err := describe(ctx, repository, found.Branch, work)
+	found.Notes = append(found.Notes, notes...)
 	return found, err
 }
 

@@ -89,8 +89,15 @@ func Card(p *Printer, card *app.Card, request app.Retry) {
 	writeTerms(p, grantedTerms(card.Brief, card.Terms))
 	p.Field("Schedule", schedule(request)...)
 	p.Field("Digest", Dim.Of(card.Digest))
-	if len(card.Warnings) > 0 || card.Problem != nil {
+	var notes []protocol.Note
+	if card.Repository != nil {
+		notes = card.Repository.Notes
+	}
+	if len(notes)+len(card.Warnings) > 0 || card.Problem != nil {
 		p.Say()
+	}
+	for _, note := range notes {
+		Warn(p, note.Message)
 	}
 	for _, warning := range card.Warnings {
 		Warn(p, warning.Message)

@@ -38,7 +38,8 @@ func ReadPointer(path string) (content protocol.File, ok bool) {
 	defer file.Close()
 	text, _ := io.ReadAll(file)
 	_, err = fmt.Sscanf(string(text), pointerFormat, &content.SHA256, &content.Size)
-	return content, err == nil && len(content.SHA256) == 64 && strings.Trim(content.SHA256, "0123456789abcdef") == ""
+	isHash := len(content.SHA256) == 64 && strings.Trim(content.SHA256, "0123456789abcdef") == ""
+	return content, err == nil && isHash && strings.ReplaceAll(string(text), "\r", "") == Pointer(content)
 }
 
 // PointerID names the blob that LFS would store for a plain file of the work

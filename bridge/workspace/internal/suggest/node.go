@@ -42,14 +42,15 @@ func (p *project) node() {
 			Test string `json:"test"`
 		} `json:"scripts"`
 	}
-	if readJSON(p.text("package.json"), &manifest) && manifest.Scripts.Test != "" && !strings.Contains(manifest.Scripts.Test, "no test specified") {
+	p.parse("package.json", &manifest, readJSON)
+	if manifest.Scripts.Test != "" && !strings.Contains(manifest.Scripts.Test, "no test specified") {
 		p.check(runner, "test")
 		p.Env["CI"] = "true" // Else some test runners watch for ever.
 	}
 }
 
-func readJSON(text string, into any) bool {
-	return json.Unmarshal([]byte(text), into, jsontext.AllowDuplicateNames(true), jsontext.AllowInvalidUTF8(true)) == nil
+func readJSON(text []byte, into any) error {
+	return json.Unmarshal(text, into, jsontext.AllowDuplicateNames(true), jsontext.AllowInvalidUTF8(true))
 }
 
 // npmLock returns the project's lockfile, or that of the monorepo which has it as a workspace.
@@ -61,7 +62,7 @@ func (p *project) npmLock() string {
 	var lock struct {
 		Packages map[string]struct{} `json:"packages"`
 	}
-	readJSON(p.text(name), &lock)
+	p.parse(name, &lock, readJSON)
 	if _, member := lock.Packages[strings.TrimPrefix(p.subdir, path.Join(p.subdir, path.Dir(name))+"/")]; !member {
 		return ""
 	}

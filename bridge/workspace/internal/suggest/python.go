@@ -49,7 +49,7 @@ func (s uvSettings) defaultIndex() string {
 func (p *project) python() {
 	described := p.source("pyproject.toml") || p.source("setup.py")
 	var manifest pyproject
-	_ = toml.Unmarshal([]byte(p.text("pyproject.toml")), &manifest) // The installer names what is wrong with it.
+	p.parse("pyproject.toml", &manifest, toml.Unmarshal)
 	if lock := p.nearest("uv.lock"); described && p.source(lock) {
 		p.uv(manifest, p.text(lock))
 		return

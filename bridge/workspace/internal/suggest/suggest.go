@@ -4,6 +4,7 @@ package suggest
 
 import (
 	"cmp"
+	"fmt"
 	"net/url"
 	"os"
 	"path"
@@ -26,14 +27,15 @@ type project struct {
 	root   *os.Root
 	subdir string
 	env    map[string]string
+	notes  []protocol.Note
 }
 
 // For looks at the folder subdir of the repository at root. Environment is the
-// user's, as NAME=value. A file that cannot be read suggests nothing.
-func For(root, subdir string, environment []string) (*protocol.Suggestion, error) {
+// user's, as NAME=value. The notes name the files that are malformed.
+func For(root, subdir string, environment []string) (*protocol.Suggestion, []protocol.Note, error) {
 	files, err := os.OpenRoot(root)
 	if err != nil {
-		return nil, err
+		return nil, nil, err
 	}
 	defer files.Close()
 	p := &project{Suggestion: protocol.Suggestion{Env: map[string]string{}}, root: files, subdir: subdir, env: map[string]string{}}
@@ -47,7 +49,7 @@ func For(root, subdir string, environment []string) (*protocol.Suggestion, error
 	p.cargo()
 	slices.Sort(p.Network)
 	p.Network = slices.Compact(p.Network)
-	return &p.Suggestion, nil
+	return &p.Suggestion, p.notes, nil
 }
 
 func (p *project) setUp(words ...string) { p.Setup = append(p.Setup, strings.Join(words, " ")) }
@@ -74,6 +76,14 @@ func (p *project) source(name string) bool {
 	return found
 }
 
+// parse reads a file of the project, and notes it if it is malformed.
+func (p *project) parse(name string, into any, unmarshal func([]byte, any) error) {
+	if err := unmarshal([]byte(p.text(name)), into); err != nil {
+		p.notes = append(p.notes, protocol.Note{Code: "manifest_invalid", Message: fmt.Sprintf(
+			"%s is malformed, so the suggestion may be incomplete: %.200s.", name, err)})
+	}
+}
+
 // nearest finds name here or above, where a monorepo keeps its lockfile.
 func (p *project) nearest(name string) string {
 	for ; filepath.IsLocal(path.Join(p.subdir, name)); name = "../" + name {
@@ -86,7 +96,7 @@ func (p *project) nearest(name string) string {
 
 func decode(content []byte) string {
 	text, _, _ := transform.String(unicode.BOMOverride(transform.Nop), string(content))
-	return text
+	return strings.NewReplacer("\r\n", "\n", "\r", "\n").Replace(text)
 }
 
 func userFile(path ...string) string {

@@ -23,8 +23,9 @@ func suggestFor(t *testing.T, project, home files, subdir string, env ...string)
 	root, user := t.TempDir(), t.TempDir()
 	testkit.WriteFiles(t, root, project)
 	testkit.WriteFiles(t, user, home)
-	found, err := For(root, subdir, append(env, "HOME="+user))
+	found, notes, err := For(root, subdir, append(env, "HOME="+user))
 	require.NoError(t, err)
+	require.Empty(t, notes)
 	return found
 }
 
@@ -111,4 +112,16 @@ func TestAMirrorsCredentialsAreNotCopied(t *testing.T) {
 	require.Equal(t, files{
 		"CI": "true", "GOPROXY": "https://go.example.com/api", "PIP_INDEX_URL": "https://py.example.com/simple", "npm_config_registry": "https://npm.example.com/",
 	}, found.Env)
+}
+
+func TestAMalformedManifestIsNamed(t *testing.T) {
+	t.Parallel()
+	for name, text := range (files{"package.json": `{"scripts": {},}`, "pyproject.toml": "[project"}) {
+		root := t.TempDir()
+		testkit.WriteFiles(t, root, files{name: text})
+		_, notes, err := For(root, "", nil)
+		require.NoError(t, err)
+		require.Len(t, notes, 1)
+		require.Contains(t, notes[0].Message, name+" is malformed")
+	}
 }
