@@ -67,9 +67,10 @@ func (m *lifecycle) try(t *rapid.T, allowed bool, method, action string, body ri
 
 func (m *lifecycle) grant(t *rapid.T, action string, allowed bool) {
 	body, when := rig.Fields{"digest": m.rig.Quest(m.id).Digest}, rapid.SampledFrom([]string{"now", "now", "later", "unread"}).Draw(t, "when")
-	if when == "later" {
+	switch when {
+	case "later":
 		body["start_at"] = m.clock.Now().Add(time.Hour)
-	} else if when == "unread" {
+	case "unread":
 		body["digest"], allowed = protocol.Hash(nil), false
 	}
 	if !m.try(t, allowed, "POST", action, body) {

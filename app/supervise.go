@@ -93,7 +93,10 @@ func (a *App) tend(q *store.Quest, attempt *store.Attempt) error {
 	}
 	defer lock.Close()
 	failure := &protocol.Failure{Reason: protocol.ReasonInterrupted, Message: "The bridge ended before the attempt did."}
-	_, tried := a.scheduler.launched.Load(attempt.DispatchID)
+	known, tried := a.scheduler.launched.Load(attempt.DispatchID)
+	if cause, ok := known.(*protocol.Failure); ok {
+		failure = cause
+	}
 	if !tried && attempt.Status == protocol.StatusQueued && !exists(a.Home.Claim(attempt.DispatchID)) && !a.cancelled(q, attempt) {
 		a.scheduler.launched.Store(attempt.DispatchID, true)
 		if failure = a.launch(q, attempt, lock); failure == nil {
@@ -101,7 +104,13 @@ func (a *App) tend(q *store.Quest, attempt *store.Attempt) error {
 			return nil
 		}
 	}
-	return a.abandon(q, attempt, failure)
+	if err = a.abandon(q, attempt, failure); store.IsFull(err) {
+		// Neither the bridge nor the record could say so, and by the next try there may be room.
+		a.scheduler.launched.Store(attempt.DispatchID, &protocol.Failure{
+			Reason: protocol.ReasonInterrupted, Message: "The disk was full, and the bridge ended before the attempt did.", Remedy: "Free some space, then retry.",
+		})
+	}
+	return err
 }
 
 func (a *App) cancelled(q *store.Quest, attempt *store.Attempt) bool {

@@ -64,7 +64,7 @@ func TestAFullDiskFailsTheAttemptClearlyAndCorruptsNothing(t *testing.T) {
 	bridge, found := findDescendant(killed.Attempts[0].DispatchID)
 	require.True(t, found)
 	require.NoError(t, syscall.Kill(bridge.pid, syscall.SIGKILL))
-	require.Equal(t, protocol.ReasonInterrupted, r.Await(killed.ID, app.StatusFailed).Attempts[0].Failure.Reason)
+	require.Contains(t, r.Await(killed.ID, app.StatusFailed).Attempts[0].Failure.Message, "The disk was full")
 
 	// Now something else fills it, under a running attempt.
 	sleep = uniqueSleep()

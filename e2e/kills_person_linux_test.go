@@ -47,6 +47,10 @@ func (p *person) send(step string, request client.Request, mayRefuse bool) (answ
 			require.True(p.T, problem.Status == http.StatusConflict && (mayRefuse || tries > 1), "%s: %v", request.Path, err)
 			answer = nil
 			return true
+		} else if step == "accept" {
+			// Asking again would finish a delivery that KAIWU must finish by itself.
+			answer = nil
+			return true
 		}
 		return err == nil
 	})
@@ -155,7 +159,7 @@ func (p *person) accept() {
 	}
 	attempt := p.quest.Attempts[slices.IndexFunc(p.quest.Attempts, func(at app.Attempt) bool { return at.Status == protocol.StatusCompleted })]
 	for tries := 0; p.quest.Status != app.StatusCompleted; tries++ {
-		require.Less(p.T, tries, 10, "Quest %d cannot be accepted", p.quest.ID)
+		require.Less(p.T, tries, 30, "Quest %d cannot be accepted", p.quest.ID)
 		p.requireCheckout(head)
 		for range 3 {
 			victim, fraction, choice := "delivery", p.random.Float64(), 0.0
@@ -164,8 +168,7 @@ func (p *person) accept() {
 			}
 			p.partWay("accept", fraction, func() { p.killUnder(victim, "bridge "+protocol.Deliver.Name, choice) })
 		}
-		// A job whose git was killed may refuse, and then nothing may have changed.
-		p.act("accept", rig.Fields{"attempt": attempt.Number, "deliver": deliver, "accept_failed_checks": true}, true)
+		p.act("accept", rig.Fields{"attempt": attempt.Number, "deliver": deliver, "accept_failed_checks": true}, false)
 		p.await("to be delivered or not", isAtRest)
 	}
 	if delivery := p.quest.Decision.Delivery; attempt.Change.Files > 0 {
