@@ -7,6 +7,7 @@ import (
 	"html/template"
 	"io/fs"
 	"net/http"
+	"reflect"
 	"strings"
 
 	"github.com/danielgtaylor/huma/v2"
@@ -23,6 +24,8 @@ func OpenAPI() ([]byte, error) { return json.MarshalIndent(New(nil, Options{}).d
 
 func (s *Server) describe() *huma.OpenAPI {
 	api := newHuma(http.NewServeMux(), "1")
+	// Only here: a command that reads one Quest should not pay for its schema.
+	api.OpenAPI().Components.Schemas.RegisterTypeAlias(reflect.TypeFor[encodedQuest](), reflect.TypeFor[app.Quest]())
 	for _, r := range s.routes {
 		r.register(api, r.operation())
 	}

@@ -188,7 +188,6 @@ func newHuma(mux humago.Mux, version string) huma.API {
 	configureHuma()
 	schemas := huma.NewMapRegistry("#/components/schemas/", schemaName)
 	schemas.RegisterTypeAlias(reflect.TypeFor[store.EncodedSummary](), reflect.TypeFor[store.Summary]())
-	schemas.RegisterTypeAlias(reflect.TypeFor[encodedQuest](), reflect.TypeFor[app.Quest]())
 	schemas.RegisterTypeAlias(reflect.TypeFor[jsontext.Value](), reflect.TypeFor[map[string]any]())
 	return humago.New(mux, huma.Config{
 		OpenAPI: &huma.OpenAPI{
