@@ -1738,6 +1738,8 @@ export interface components {
             cost?: number | null;
             /** Format: date-time */
             created_at: string;
+            /** @description That of cost, where there is one. */
+            currency?: string;
             decision?: components["schemas"]["Decision"];
             depends_on: number[];
             /** @description Covers all that decides what would happen. Send it back to approve. */
