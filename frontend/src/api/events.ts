@@ -43,8 +43,33 @@ function notify({ type, status, quest_title, title }: TimelineItem, id: number) 
   })
 }
 
+type Message = { online: boolean } | { event: string; data: string }
+
+function hear(message: Message) {
+  if ('event' in message) {
+    if (message.event in handlers) handlers[message.event as keyof News](JSON.parse(message.data) as never)
+    return
+  }
+  connected.set(message.online)
+  // Whatever was read before this moment may have missed something.
+  if (message.online) refresh([])
+}
+
 /** Keeps the cache current until `stop` aborts, through sleep and restarts. */
-export async function followEvents(stop: AbortSignal) {
+export function followEvents(stop: AbortSignal) {
+  if (inWindow) return void readStream(stop, hear)
+  // A browser opens only six connections to a host, so one tab holds the stream for all.
+  const tabs = new BroadcastChannel('kaiwu.events')
+  tabs.addEventListener('message', ({ data }) => hear(data as Message), { signal: stop })
+  const share = (message: Message) => {
+    tabs.postMessage(message)
+    hear(message)
+  }
+  // The request is refused only when `stop` aborts before this tab's turn.
+  navigator.locks.request('kaiwu.events', { signal: stop }, () => readStream(stop, share)).catch(() => {})
+}
+
+async function readStream(stop: AbortSignal, tell: (message: Message) => void) {
   let lastId: string | undefined
   while (!stop.aborted) {
     const connection = new AbortController()
@@ -54,7 +79,7 @@ export async function followEvents(stop: AbortSignal) {
     const parser = createParser({
       onEvent: ({ id, event, data }) => {
         lastId = id ?? lastId
-        if (event && event in handlers) handlers[event as keyof News](JSON.parse(data) as never)
+        if (event) tell({ event, data })
       },
     })
     try {
@@ -63,16 +88,14 @@ export async function followEvents(stop: AbortSignal) {
         headers: lastId ? { 'Last-Event-ID': lastId } : {},
       })
       const reader = response.body?.pipeThrough(new TextDecoderStream()).getReader()
-      connected.set(true)
-      // Whatever was read before this moment may have missed something.
-      refresh([])
+      tell({ online: true })
       for (let chunk = await reader?.read(); chunk && !chunk.done; chunk = await reader?.read()) {
         clearTimeout(watchdog)
         watchdog = setTimeout(hangUp, SILENCE_LIMIT)
         parser.feed(chunk.value)
       }
     } catch {
-      connected.set(false)
+      if (!stop.aborted) tell({ online: false })
     }
     clearTimeout(watchdog)
     hangUp()

@@ -220,7 +220,7 @@ export const quests = {
       'With {{count}} uncommitted files, frozen as {{tree}}',
       '包含 {{count}} 个未提交的文件，快照 {{tree}}',
     ],
-    before: ['At the last approval', '上次批准时'],
+    before: ['Was:', '原为：'],
   },
   approval: {
     approve: ['Approve and run', '批准并运行'],

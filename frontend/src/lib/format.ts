@@ -14,8 +14,8 @@ function formatter<Options, Made>(
 
 const number = (value: number, options: Intl.NumberFormatOptions = {}) =>
   formatter(Intl.NumberFormat, options).format(value)
-const unit = (value: number, name: string) =>
-  number(value, { style: 'unit', unit: name, unitDisplay: 'narrow', maximumFractionDigits: 1 })
+const unit = (value: number, name: string, unitDisplay: 'narrow' | 'long') =>
+  number(value, { style: 'unit', unit: name, unitDisplay, maximumFractionDigits: 1 })
 
 export const formatNumber = (value: number) => number(value)
 export const formatCompact = (value: number) => number(value, { notation: 'compact', maximumFractionDigits: 1 })
@@ -31,13 +31,13 @@ export function formatBytes(bytes: number): string {
   return `${number(bytes / 1000 ** step, { maximumFractionDigits: 1 })} ${['B', 'kB', 'MB', 'GB'][step]}`
 }
 
-export function formatDuration(milliseconds: number): string {
-  if (milliseconds < 10_000) return unit(Math.max(0, milliseconds) / 1000, 'second')
+export function formatDuration(milliseconds: number, width: 'narrow' | 'long' = 'narrow'): string {
+  if (milliseconds < 10_000) return unit(Math.max(0, milliseconds) / 1000, 'second', width)
   const seconds = Math.round(milliseconds / 1000)
   const parts = { hour: Math.floor(seconds / 3600), minute: Math.floor(seconds / 60) % 60, second: seconds % 60 }
   return Object.entries(parts)
     .filter(([, value]) => value > 0)
-    .map(([name, value]) => unit(value, name))
+    .map(([name, value]) => unit(value, name, width))
     .join(' ')
 }
 

@@ -1,4 +1,4 @@
-import { useEffect, useState, useSyncExternalStore } from 'react'
+import { useEffect, useRef, useState, useSyncExternalStore } from 'react'
 
 export function useNow(everyMilliseconds: number): number {
   const [now, setNow] = useState(Date.now)
@@ -26,6 +26,15 @@ function onResize(listener: () => void) {
 
 export function useWiderThan(pixels: number): boolean {
   return useSyncExternalStore(onResize, () => innerWidth >= pixels)
+}
+
+/** For a page's scrolling part: it takes the focus on arrival, so that the keyboard scrolls it. */
+export function useScroller(takesFocus = true) {
+const scroller = useRef<HTMLDivElement>(null)
+useEffect(() => {
+if (takesFocus && !document.activeElement?.closest('main, [role=dialog]')) scroller.current?.focus({ preventScroll: true })
+}, [takesFocus])
+return scroller
 }
 
 /** A form's values, and a way to change some of them. */

@@ -46,7 +46,7 @@ function Workbench() {
 
   useEffect(() => {
     const stop = new AbortController()
-    void followEvents(stop.signal)
+    followEvents(stop.signal)
     return () => stop.abort()
   }, [])
 

@@ -1,5 +1,5 @@
 import { t } from 'i18next'
-import { useEffect, useState } from 'react'
+import { createElement, useEffect, useState } from 'react'
 import { useCommand } from '@/lib/commands'
 import { overlay } from '@/lib/overlay'
 import { href, navigate } from '@/lib/route'
@@ -28,6 +28,5 @@ export function Overlays() {
   useCommand({ group: 'motion', label: t('shell.next'), keys: 'j', run: () => focusRow(1) })
   useCommand({ group: 'motion', label: t('shell.previous'), keys: 'k', run: () => focusRow(-1) })
 
-  const Open = open && dialogs?.[open]
-  return Open && <Open onClose={() => overlay.set(undefined)} />
+  return open && dialogs && createElement(dialogs[open], { onClose: () => overlay.set(undefined) })
 }

@@ -1,6 +1,6 @@
 import clsx from 'clsx'
 import { t } from 'i18next'
-import { FolderGit2, History, Inbox, Layers, Search, Settings2, SquarePen, type LucideIcon } from 'lucide-react'
+import { FolderGit2, Hash, History, Inbox, Layers, Search, Settings2, SquarePen, type LucideIcon } from 'lucide-react'
 import { useCounts, useProjects } from '@/api/queries'
 import { useCommand } from '@/lib/commands'
 import { formatCompact } from '@/lib/format'
@@ -57,13 +57,11 @@ export function Sidebar() {
         {projects.map(({ slug, name }) => (
           <a
             key={slug}
-            href={href('/quests', { project: slug })}
+            title={name} aria-label={name} href={href('/quests', { project: slug })}
             aria-current={slug === project && 'page'}
-            className={clsx(item, 'pl-8.5 font-normal max-lg:hidden', slug === project ? 'bg-active' : resting)}
+            className={clsx(item, 'pl-7 font-normal max-lg:hidden', slug === project ? 'bg-active' : resting)}
           >
-            <span className="truncate">
-              <Visible>{name}</Visible>
-            </span>
+            <Hash className="size-3.5 opacity-70" /><span className="truncate"><Visible>{name}</Visible></span>
           </a>
         ))}
       </div>

@@ -94,7 +94,7 @@ export function Select<T extends string>({
   compact,
 }: ChoiceProps<T> & { compact?: boolean }) {
   return (
-    <span className={clsx('relative block', compact && 'max-w-64 shrink-0')}>
+    <span className={clsx('relative block', compact && 'max-w-80 min-w-0')}>
       <select
         {...use(Labelled)}
         aria-label={label}

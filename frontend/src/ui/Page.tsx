@@ -2,6 +2,7 @@ import clsx from 'clsx'
 import { ChevronRight } from 'lucide-react'
 import { useEffect, type ReactNode } from 'react'
 import { useCommand } from '@/lib/commands'
+import { useScroller } from '@/lib/hooks'
 import { reveal } from '@/lib/invisible'
 import { navigate } from '@/lib/route'
 import { Hint } from './Fields'
@@ -44,8 +45,8 @@ export function Page({ title, parent, badge, actions, children }: PageProps) {
 
 /** The scrolling part of a page, at a width that reads well. */
 export function Column({ wide, children }: { wide?: boolean; children: ReactNode }) {
-  return (
-    <div tabIndex={0} className="relative min-h-0 flex-1 overflow-y-auto outline-none">
+  const scroller = useScroller()
+return (<div ref={scroller} tabIndex={0} className="relative min-h-0 flex-1 overflow-y-auto outline-none">
       <div className={clsx('mx-auto space-y-6 px-4 py-6 sm:px-8', wide ? 'max-w-6xl' : 'max-w-[50rem]')}>
         {children}
       </div>
@@ -104,7 +105,7 @@ export function Fold({
 }) {
   return (
     <details open={open} className={className}>
-      <summary className="text-muted hover:text-ink flex w-fit cursor-default items-center gap-1 rounded font-medium select-none">
+      <summary className="text-muted hover:text-ink flex w-fit cursor-default items-center gap-1 rounded pr-1 font-medium select-none">
         <ChevronRight className="size-3.5 [[open]>summary>&]:rotate-90" />
         {summary}
       </summary>

@@ -61,7 +61,7 @@ export function QuestName({ quest }: { quest: Pick<Summary, 'id' | 'title' | 'st
   return (
     <span className="flex min-w-0 items-center gap-2">
       <StatusIcon status={quest.status} named />
-      <span className="text-muted text-xs tabular-nums">#{quest.id}</span>
+      <span className="text-muted min-w-6 shrink-0 text-xs tabular-nums">#{quest.id}</span>
       <span className="truncate font-medium">
         <Visible>{quest.title}</Visible>
       </span>

@@ -5,11 +5,12 @@ import {
   useEffect,
   useEffectEvent,
   useImperativeHandle,
-  useRef,
+  
   type ComponentProps,
   type ReactNode,
   type Ref,
 } from 'react'
+import { useScroller } from '@/lib/hooks'
 
 export type ListHandle = Virtualizer<HTMLDivElement, Element>
 
@@ -21,6 +22,8 @@ interface VirtualListProps<T> extends Omit<ComponentProps<'div'>, 'children' | '
   /** A first guess. Rows are measured once they are drawn. */
   heightOf: (item: T) => number
   overscan?: number
+/** It stands beside the page's main list, which takes the focus. */
+aside?: boolean
   handle?: Ref<ListHandle>
   /** Called when the last rows come into view. */
   onEnd?: () => void
@@ -33,14 +36,14 @@ export function VirtualList<T>({
   items,
   keyOf,
   heightOf,
-  overscan = 10,
+  overscan = 10, aside,
   handle,
   onEnd,
   className,
   children,
   ...rest
 }: VirtualListProps<T>) {
-  const scroller = useRef<HTMLDivElement>(null)
+  const scroller = useScroller(!aside)
   const list = useVirtualizer({
     count: items.length,
     overscan,

@@ -67,11 +67,9 @@ function Request({ card, quest, onReject }: { card: Card; quest: Quest; onReject
     <>
       <Column wide>
         <Cautions card={card} onInclude={() => include.mutate()} />
-        <Terms {...card} />
-        <div className="space-y-3 border-t pt-4">
+        <Terms {...card}>
           <ScheduleFields value={schedule} onChange={setSchedule} cards={[card]} />
-          <Particulars quest={quest} digest={card.digest} commit={card.repository?.commit} />
-        </div>
+          <Particulars quest={quest} digest={card.digest} commit={card.repository?.commit} /></Terms>
       </Column>
       <div className="m-3 space-y-2 empty:hidden">
         {!include.isPending && reading.notice}
@@ -122,10 +120,8 @@ function OnRecord({ card, quest }: { card: Card; quest: Quest }) {
           {t('approval.changedHint')}
         </Notice>
       )}
-      <Terms brief={(approval ?? card).brief} terms={(approval ?? card).terms} />
-      <div className="border-t pt-4">
-        <Particulars quest={quest} digest={(approval ?? card).digest} commit={quest.attempts.at(-1)?.base_commit} />
-      </div>
+      <Terms brief={(approval ?? card).brief} terms={(approval ?? card).terms}>
+        <Particulars quest={quest} digest={(approval ?? card).digest} commit={quest.attempts.at(-1)?.base_commit} /></Terms>
     </Column>
   )
 }

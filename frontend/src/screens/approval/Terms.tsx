@@ -20,7 +20,7 @@ import type { ReactNode } from 'react'
 import { useHarnessLabel } from '@/api/queries'
 import type { Card, Schemas } from '@/api/types'
 import { formatDuration, formatNumber } from '@/lib/format'
-import { Badge } from '@/ui/Notice'
+
 import { CodeList } from '@/ui/States'
 import { HighRisk } from '@/ui/Status'
 import { Code, Visible } from '@/ui/Text'
@@ -94,7 +94,7 @@ const terms: Record<Term, { icon?: LucideIcon; draw: (covered: Covered) => React
   env: { icon: Variable, draw: ({ env }) => codes(variableLines(env)) },
   setup: { icon: Terminal, draw: ({ setup }) => commands(setup) },
   checks: { icon: ListChecks, draw: ({ checks }) => commands(checks) },
-  timeout_seconds: { icon: Timer, draw: (covered) => formatDuration(covered.timeout_seconds * 1000) },
+  timeout_seconds: { icon: Timer, draw: (covered) => formatDuration(covered.timeout_seconds * 1000, 'long') },
   token_budget: {
     icon: Coins,
     draw: ({ token_budget, targets }) =>
@@ -147,7 +147,7 @@ function Repository({ repository: { root, subdir, branch, uncommitted } }: { rep
 
 type TermsProps = Pick<Card, 'brief' | 'terms'> & Partial<Pick<Card, 'previous' | 'changed'>>
 
-export function Terms({ brief, terms: resolved, previous, changed = [] }: TermsProps) {
+export function Terms({ brief, terms: resolved, previous, changed = [], children }: TermsProps & { children?: ReactNode }) {
   const rows = (Object.keys(terms) as Term[])
     .map((name) => {
       const { icon, draw } = terms[name]
@@ -155,11 +155,11 @@ export function Terms({ brief, terms: resolved, previous, changed = [] }: TermsP
         previous && changed.includes(name) && (draw({ ...previous.brief, ...previous.terms }) || t('common.none'))
       return { name, Icon: icon, before, now: draw({ ...brief, ...resolved }) || (before && t('common.none')) }
     })
-    .filter(({ now }) => now)
+    .filter(({ now }) => !!now)
 
   return (
     <div className="@container">
-      <div className="grid grid-cols-1 items-start gap-x-10 gap-y-5 @3xl:grid-cols-[minmax(0,1fr)_28rem]">
+      <div className="grid grid-cols-1 items-start gap-x-10 gap-y-5 @3xl:grid-cols-[minmax(0,1fr)_28rem] @3xl:grid-rows-[auto_1fr]">
         <div className="space-y-5">
           {rows.map(
             ({ name, Icon, now, before }) =>
@@ -172,13 +172,13 @@ export function Terms({ brief, terms: resolved, previous, changed = [] }: TermsP
               ),
           )}
         </div>
-        <dl className="card shadow-control divide-y overflow-hidden">
+        <dl className="card shadow-control divide-y overflow-hidden @3xl:row-span-2">
           {rows.map(
             ({ name, Icon, now, before }) =>
               Icon && (
                 <div
                   key={name}
-                  className={clsx('flex gap-x-3 px-3.5 py-2.5 @max-sm:flex-col', before && 'bg-warn-soft')}
+                  className={clsx('flex gap-x-3 px-3.5 py-2 @max-sm:flex-col', before && 'bg-warn-soft')}
                 >
                   <dt className="text-muted flex w-28 shrink-0 gap-2">
                     <Icon className="mt-0.5" />
@@ -192,6 +192,7 @@ export function Terms({ brief, terms: resolved, previous, changed = [] }: TermsP
               ),
           )}
         </dl>
+{children && <div className="space-y-3 border-t pt-4">{children}</div>}
       </div>
     </div>
   )
@@ -200,11 +201,7 @@ export function Terms({ brief, terms: resolved, previous, changed = [] }: TermsP
 function Before({ children }: { children: ReactNode }) {
   return (
     children && (
-      <div className="text-muted border-edge mt-2 space-y-1 border-t border-dashed pt-2 **:text-sm">
-        <Badge tone="warn" className="text-xs!">
-          {t('terms.before')}
-        </Badge>
-        <div className="space-y-1">{children}</div>
+      <div className="text-muted flex flex-wrap items-baseline gap-x-2 **:text-xs **:font-normal"><span className="text-warn">{t('terms.before')}</span><div className="min-w-0 space-y-1">{children}</div>
       </div>
     )
   )

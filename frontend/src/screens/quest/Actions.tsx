@@ -1,5 +1,5 @@
 import { t } from 'i18next'
-import { Archive, CircleSlash, FileDown, Pencil, RotateCw, Square, Undo2 } from 'lucide-react'
+import { Archive, CircleSlash, CircleStop, FileDown, Pencil, RotateCw,  Undo2 } from 'lucide-react'
 import { useState } from 'react'
 import { useChange } from '@/api/cache'
 import { answer, api, ofQuest } from '@/api/client'
@@ -57,7 +57,7 @@ export function Actions({
         </Action>
       )}
       {is('approved', 'queued', 'running') && (
-        <Action icon={Square} keys="x" run={() => open({ to: 'cancel' })}>
+        <Action icon={CircleStop} keys="x" run={() => open({ to: 'cancel' })}>
           {t('quest.cancel')}
         </Action>
       )}

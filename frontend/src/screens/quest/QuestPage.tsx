@@ -83,7 +83,7 @@ function Workspace({ quest, wanted }: { quest: Quest; wanted?: string }) {
           <Compare quest={quest} runs={runs} onAccept={(chosen) => setIntent({ to: 'accept', run: chosen })} />
         )}
         {view === 'plan' && <Plan id={quest.id} />}
-        {view === 'timeline' && <Entries questId={quest.id} />}
+        {view === 'timeline' && <Entries quest={quest} />}
       </Suspense>
       {intent?.to === 'accept' && (
         <AcceptDialog

@@ -5,6 +5,7 @@ import { useChange } from '@/api/cache'
 import { answer, api } from '@/api/client'
 import { download } from '@/api/desktop'
 import { formatNumber } from '@/lib/format'
+import { useNow } from '@/lib/hooks'
 import { Button } from '@/ui/Button'
 import { Notice } from '@/ui/Notice'
 import { Row, Section } from '@/ui/Page'
@@ -15,7 +16,7 @@ import { Findings } from './Readiness'
 export function Record() {
   const verify = useChange(() => answer(api.GET('/v1/audit/verify')))
   const verdict = verify.data
-  const today = new Date().toISOString().slice(0, 10)
+  const today = new Date(useNow(60_000)).toISOString().slice(0, 10)
   return (
     <Section title={t('record.title')} hint={t('record.hint')}>
       <div className="card divide-y">

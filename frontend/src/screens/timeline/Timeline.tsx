@@ -5,7 +5,7 @@ import { Braces, Check, Dot, Flag, History, Pencil, Play, Plus, Stamp, X, type L
 import { useState } from 'react'
 import { answer, api } from '@/api/client'
 import { allItems, pages, useProjects } from '@/api/queries'
-import type { TimelineItem } from '@/api/types'
+import type { Quest, TimelineItem } from '@/api/types'
 import { formatMoment } from '@/lib/format'
 import { href, useRoute } from '@/lib/route'
 import { Button } from '@/ui/Button'
@@ -39,7 +39,8 @@ export function Timeline() {
 const seqOf = (entry: TimelineItem) => entry.seq
 
 /** One Quest's history from its start, or everything from now backwards. */
-export function Entries({ questId, project }: { questId?: number; project?: string }) {
+export function Entries({ quest, project }: { quest?: Quest; project?: string }) {
+const questId = quest?.id
   const entries = useInfiniteQuery({
     ...pages,
     queryKey: ['timeline', questId, project],
@@ -67,7 +68,7 @@ export function Entries({ questId, project }: { questId?: number; project?: stri
             className="py-6"
             onEnd={() => void (entries.hasNextPage && entries.fetchNextPage())}
           >
-            {(entry, index) => <EntryRow entry={entry} withQuest={!questId} last={index === items.length - 1} />}
+            {(entry, index) => <EntryRow entry={entry} quest={quest} last={index === items.length - 1} />}
           </VirtualList>
         )
       }
@@ -87,9 +88,9 @@ const marks: Record<string, [LucideIcon, string] | undefined> = {
   'event execution.failed': [X, 'text-bad bg-bad-soft'],
 }
 
-function EntryRow({ entry, withQuest, last }: { entry: TimelineItem; withQuest: boolean; last: boolean }) {
+function EntryRow({ entry, quest, last }: { entry: TimelineItem; quest?: Quest; last: boolean }) {
   const [raw, setRaw] = useState(false)
-  const { what, details } = describe(entry)
+  const { what, details } = describe(entry, quest?.attempts.find(({ number }) => number === entry.attempt))
   const { quest_id: id, attempt, at } = entry
   const [Icon, colours] = marks[`${entry.kind} ${entry.type}`] ?? [Dot, 'text-muted']
   return (
@@ -105,7 +106,7 @@ function EntryRow({ entry, withQuest, last }: { entry: TimelineItem; withQuest: 
           <span className="font-medium">
             <Visible>{what}</Visible>
           </span>
-          {withQuest && id && (
+          {!quest && id && (
             <a data-row href={href(`/quests/${id}`)} className="min-w-0 truncate hover:underline">
               <span className="text-muted">#{id}</span> <Visible>{entry.quest_title ?? ''}</Visible>
             </a>

@@ -1,5 +1,5 @@
 import { t } from 'i18next'
-import type { Schemas, TimelineItem } from '@/api/types'
+import type { Attempt, Schemas, TimelineItem } from '@/api/types'
 import { translated } from '@/i18n'
 import { formatList } from '@/lib/format'
 import { reveal } from '@/lib/invisible'
@@ -17,7 +17,7 @@ export const changedTerms = (names: string[]) => formatList(names.map((name) => 
 const text = (value: unknown) => (typeof value === 'string' ? value : undefined)
 
 /** What happened, in the person's language, and the particulars that explain it. */
-export function describe({ kind, type, title, data, quest_id, harness }: TimelineItem): {
+export function describe({ kind, type, title, data, quest_id }: TimelineItem, attempt?: Attempt): {
   what: string
   details: string[]
 } {
@@ -25,7 +25,10 @@ export function describe({ kind, type, title, data, quest_id, harness }: Timelin
   const known = translated(`${kind === 'event' ? 'event' : 'entry'}.${type}`)
   const details = kind === 'event' ? eventDetails(data) : decisionDetails(type, data)
   if (!known || (!quest_id && type !== 'settings.changed')) details.unshift(title)
-  if (type === 'attempt.dispatched') details.unshift(harness)
+  if (kind === 'decision' && type === 'attempt.dispatched' && attempt) {
+const { approver: name, channel } = attempt.approval
+details.unshift([attempt.harness, attempt.model, t('approval.by', { actor: actorName({ name, channel }) })].filter(Boolean).join(' · '))
+}
   return {
     what: known ?? (kind === 'event' ? t('event.other', { type }) : type),
     details: details.filter((detail) => !!detail) as string[],

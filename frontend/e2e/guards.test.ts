@@ -1,0 +1,110 @@
+import { beforeAll, expect, test } from 'vitest'
+import { openWorkbench } from './workbench.ts'
+
+const ui = openWorkbench()
+const { server, button, click, dialog, field, go, see, status, tab } = ui
+const project = 'notes'
+
+beforeAll(() => server.project(project, { 'a.txt': 'a\n' }).then(() => {}))
+
+test('hostile text stays text, and hidden characters show', async () => {
+  const markup = `<img src=x onerror="document.title='owned'">`
+  const answer = `${markup} ![leak](${process.env.SCRIPTED_MODEL_URL}/leak.png) [run](javascript:alert(1)) [docs](https://example.test/)`
+  const goal = `!run printf '<b>x</b>\\342\\200\\256y\\n' > '<i>.txt'\n!say ${answer}`
+  const { id } = await server.run({ project, title: `${markup}\u202E`, goal, checks: ['true #\u200B'] })
+  await go(`/quests/${id}`)
+  await ui.page.getByRole('article', { name: '<i>.txt' }).getByText('<b>x</b>U+202Ey').waitFor()
+
+  for (const [view, text] of [['Review', '[Image: leak]'], ['Activity', '[Image: leak]'], ['Terms', 'U+200B']] as const) {
+    await tab(view)
+    await see(text)
+    expect(await ui.page.locator('main :is(img, b, a[href^=javascript])').count()).toBe(0)
+  }
+  expect(await ui.page.title()).toBe(`${markup}⟨U+202E⟩ · KAIWU`)
+})
+
+test('keys that belong to an input method trigger nothing', async () => {
+  const { page } = ui
+  await go('/quests/new')
+  await field('Title').fill('开物')
+  await field('Goal').fill('成务')
+  const criterion = field('Acceptance criteria 1')
+  await criterion.fill('完成')
+  const input = await page.context().newCDPSession(page)
+  const compose = () => input.send('Input.imeSetComposition', { text: 'ceshi', selectionStart: 5, selectionEnd: 5 })
+
+  await compose()
+  await page.keyboard.press('Control+k')
+  await page.keyboard.press('Control+Enter')
+  await input.send('Input.insertText', { text: '测试' })
+  // WebKit's last key of a composition.
+  await criterion.dispatchEvent('keydown', { key: 'Enter', code: 'Enter', keyCode: 229, ctrlKey: true })
+  expect(await criterion.inputValue()).toBe('完成测试')
+  expect(await dialog().count()).toBe(0)
+
+  await page.keyboard.press('Control+k')
+  await dialog().getByRole('combobox').waitFor()
+  await compose()
+  await dialog().getByRole('combobox').dispatchEvent('keydown', { key: 'Escape', code: 'Escape', isComposing: true })
+  await input.send('Input.insertText', { text: '测' })
+  expect(await dialog().count()).toBe(1)
+  await page.keyboard.press('Escape')
+  expect(await server.call('GET /v1/quests?q=%E5%BC%80%E7%89%A9')).toMatchObject({ items: [] })
+  await click('Discard changes')
+})
+
+test('what was typed survives a reload, and two Chinese characters find it', async () => {
+  await go('/quests/new')
+  await field('Title').fill('修复登录跳转')
+  await ui.page.reload()
+  await click('Save as draft')
+  await status('Draft')
+  await server.propose({ project, title: 'Another' })
+  await go('/quests')
+  await see('Another')
+  await field('Search Quests').fill('登录')
+  await expect.poll(() => ui.page.locator('[data-row]').allInnerTexts()).toEqual([expect.stringContaining('修复登录跳转')])
+})
+
+test('terms that change under the reader, and high risk, each need a second step', async () => {
+  const { id } = await server.propose({ project, title: 'Risky', risk_level: 'high', goal: '!hang' })
+  await go(`/quests/${id}`)
+  await button('Approve and run').waitFor()
+  await server.call(`PATCH /v1/quests/${id}`, { checks: ['echo slipped in'] })
+  await see('echo slipped in')
+  expect(await button('Approve and run').isDisabled()).toBe(true)
+  await click('I have read them')
+
+  await ui.page.getByText('Schedule and repair').click()
+  await field('Start at').fill('2099-01-01T09:00')
+  await click('Approve for later')
+  expect(await button('Approve and run', dialog()).isDisabled()).toBe(true)
+  await dialog().getByRole('textbox').fill(String(id))
+  await click('Approve and run', dialog())
+  await see('Waits for its start time')
+  await click('Withdraw approval')
+  await status('Needs approval')
+})
+
+test('the page and the review marks recover after the server is killed', async () => {
+  const { id } = await server.run({ project, title: 'Survivor', goal: '!run echo b >> a.txt\n!say Done.' })
+  await go(`/quests/${id}`)
+  await field('Viewed').click()
+  await expect.poll(() => server.call(`GET /v1/quests/${id}/attempts/1/review`)).toMatchObject({ viewed: ['a.txt'] })
+
+  await server.stop('SIGKILL')
+  await see('Reconnecting to KAIWU')
+  await server.start()
+  await server.call(`POST /v1/quests/${id}/reject`, { reason: 'Decided elsewhere' })
+  await see('Decided elsewhere')
+  await ui.page.reload()
+  expect(await field('Viewed').isChecked()).toBe(true)
+})
+
+test('a revoked browser is told how to sign in again', async () => {
+  await go('/settings/tokens')
+  await click('Revoke')
+  await click('Revoke', dialog())
+  await see('This browser is not signed in')
+  expect(await ui.page.evaluate(() => localStorage.getItem('kaiwu.token'))).toBeNull()
+})
