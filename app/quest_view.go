@@ -25,6 +25,7 @@ type Attempt struct {
 	store.Attempt
 	Approval store.Grant `json:"approval"`
 	Branch   string      `json:"branch" doc:"Where accepting it merges."`
+	Criteria []string    `json:"acceptance_criteria" doc:"As they were approved, which criteria_met refers to."`
 	Cost     *float64    `json:"cost,omitzero" doc:"Absent when its model has no price."`
 }
 
@@ -66,7 +67,7 @@ func (a *App) view(r store.Reader, q *store.Quest) (*Quest, error) {
 		own.add(c.settings, attempt.Model, attempt.Usage)
 		view.add(c.settings, attempt.Model, attempt.Usage)
 		approval := approvalOf(q, attempt)
-		view.Attempts = append(view.Attempts, Attempt{*attempt, approval.Grant, approval.Terms.Repository.Branch, own.Cost})
+		view.Attempts = append(view.Attempts, Attempt{*attempt, approval.Grant, approval.Terms.Repository.Branch, approval.Brief.AcceptanceCriteria, own.Cost})
 	}
 	if view.Cost != nil {
 		view.Currency = c.settings.Currency

@@ -1060,6 +1060,8 @@ export interface components {
             terms: components["schemas"]["Terms"];
         };
         Attempt: {
+            /** @description As they were approved, which criteria_met refers to. */
+            acceptance_criteria: string[];
             activity?: components["schemas"]["Activity"];
             approval: components["schemas"]["Grant"];
             /** Format: int64 */

@@ -15,6 +15,8 @@ import { LineCounts } from '@/ui/Text'
 
 type Delivery = 'merge' | 'branch'
 
+const UNMERGEABLE = ['merge_conflict', 'uncommitted_overlap', 'head_moved', 'no_branch', 'not_writable']
+
 export function AcceptDialog({
   quest,
   run,
@@ -26,7 +28,7 @@ export function AcceptDialog({
   const [deliver, setDeliver] = useState<Delivery>('merge')
   const [despiteChecks, setDespiteChecks] = useState(false)
   const failed = run.checks.filter((check) => check.exit_code !== 0).map((check) => check.command)
-  const met = notes.data?.criteria_met.filter((index) => index < quest.acceptance_criteria.length) ?? []
+  const met = notes.data?.criteria_met ?? []
   const changes = !run.self_reported && !!run.change?.files && run.change
 
   const accept = useChange(
@@ -45,7 +47,7 @@ export function AcceptDialog({
     },
   )
   const problem = problemCode(accept.error)
-  const waysOut = (problem === 'merge_conflict' || problem === 'uncommitted_overlap') && (
+  const waysOut = problem && UNMERGEABLE.includes(problem) && (
     <>
       {problem === 'merge_conflict' && <Button onClick={onRebase}>{t('retry.title.rebase')}</Button>}
       <Button onClick={() => accept.mutate('branch')}>{t('accept.branch')}</Button>
@@ -68,7 +70,7 @@ export function AcceptDialog({
         <span>{label(run.harness)}</span>
         {changes && <span>{t('review.files', { count: changes.files, amount: changes.files })}</span>}
         {changes && <LineCounts {...changes} />}
-        <span>{t('accept.criteria', { met: met.length, total: quest.acceptance_criteria.length })}</span>
+        <span>{t('accept.criteria', { met: met.length, total: run.acceptance_criteria.length })}</span>
       </p>
       {failed.length > 0 && (
         <Notice tone="warn" title={t('accept.failedChecks', { count: failed.length })}>
@@ -89,7 +91,7 @@ export function AcceptDialog({
             onChange={() => setDeliver(how)}
             hint={t(`accept.${how}Hint`)}
           >
-            <span className="font-medium">{t(`accept.${how}`, { branch: quest.branch })}</span>
+            <span className="font-medium">{t(`accept.${how}`, { branch: run.branch })}</span>
           </Checkbox>
         ))
       ) : (

@@ -35,7 +35,7 @@ export function Review({ quest, run }: { quest: Quest; run: Run }) {
             <div className="grid grid-cols-1 items-start gap-3 @2xl:grid-cols-2 @2xl:*:only:col-span-2">
               {(quest.requires_write || run.checks.length > 0) && <Checks run={run} />}
               <Criteria
-                criteria={quest.acceptance_criteria}
+                criteria={run.acceptance_criteria}
                 met={recorded ?? notes.criteria_met}
                 onToggle={open ? toggle : undefined}
               />
