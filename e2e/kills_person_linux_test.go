@@ -168,7 +168,8 @@ func (p *person) accept() {
 			}
 			p.partWay("accept", fraction, func() { p.killUnder(victim, "bridge "+protocol.Deliver.Name, choice) })
 		}
-		p.act("accept", rig.Fields{"attempt": attempt.Number, "deliver": deliver, "accept_failed_checks": true}, false)
+		// A job may refuse when a child of its git was killed, and then nothing may have changed.
+		p.act("accept", rig.Fields{"attempt": attempt.Number, "deliver": deliver, "accept_failed_checks": true}, true)
 		p.await("to be delivered or not", isAtRest)
 	}
 	if delivery := p.quest.Decision.Delivery; attempt.Change.Files > 0 {
