@@ -11,10 +11,12 @@ import (
 	"strings"
 	"syscall"
 	"testing"
+	"time"
 
 	"github.com/godbus/dbus/v5"
 	"github.com/stretchr/testify/require"
 
+	"kaiwu/app"
 	"kaiwu/internal/rig"
 	"kaiwu/internal/testkit"
 )
@@ -121,6 +123,23 @@ func (s *screen) focus() {
 		return len(s.windows()) == 1 && s.Call("POST", "/v1/window/show", rig.Fields{}, &shown) == nil && shown.Attached
 	})
 	run(s.t, s.Env, "xdotool", "windowfocus", s.windows()[0])
+}
+
+// confirmUntil presses the key of a screen's main action. WebKit offers no way
+// to see when the page is ready, so it presses until the Quest shows the effect.
+func (s *screen) confirmUntil(id int64, done func(*app.Quest) bool) (quest *app.Quest) {
+	var pressed time.Time
+	s.Eventually("a key to take effect", func() bool {
+		if quest = s.Quest(id); done(quest) {
+			return true
+		}
+		if time.Since(pressed) > time.Second {
+			run(s.t, s.Env, "xdotool", "key", "ctrl+Return")
+			pressed = time.Now()
+		}
+		return false
+	})
+	return quest
 }
 
 func (s *screen) awaitNotification(text string) {

@@ -3,6 +3,7 @@
 package shipped
 
 import (
+	"fmt"
 	"os"
 	"os/exec"
 	"path/filepath"
@@ -19,6 +20,36 @@ import (
 
 // The very file that was packaged, at a path where its harness stays verified.
 var desktop = filepath.Join(testkit.Root(), "build", "bin", "kaiwu")
+
+func TestAQuestIsApprovedAndAcceptedInTheRealWindow(t *testing.T) {
+	t.Parallel()
+	s := newScreen(t)
+	s.Serve()
+	var quest, other app.Quest
+	s.Must("POST", "/v1/demo", nil, &quest)
+	s.Must("POST", "/v1/quests", rig.Draft("Later", rig.Fields{"project": quest.Project, "draft": true}), &other)
+	s.Must("PATCH", "/v1/settings", rig.Fields{"language": "zh"}, nil)
+	s.Stop()
+
+	quit := s.launch(desktop, fmt.Sprint("kaiwu://quest/", quest.ID))
+	require.Equal(t, app.StatusAwaitingApproval, s.Quest(quest.ID).Status, "a link only shows")
+	s.confirmUntil(quest.ID, func(q *app.Quest) bool { return q.Approval != nil })
+	// Only the click on the notification can lead back from here.
+	run(t, s.Env, desktop, fmt.Sprint("kaiwu://quest/", other.ID))
+	s.Await(quest.ID, app.StatusAwaitingConfirmation)
+
+	s.awaitNotification(fmt.Sprintf("%s: 任务 %d 已有结果，等待你的验收。", quest.Title, quest.ID))
+	accepted := s.confirmUntil(quest.ID, func(q *app.Quest) bool {
+		require.NoError(t, s.bus.Emit(notificationPath, notificationService+".ActionInvoked", uint32(1), "default"))
+		return q.Status == app.StatusCompleted
+	})
+
+	require.Equal(t, app.ChannelWindow, accepted.Attempts[0].Approval.Channel)
+	require.NotEmpty(t, accepted.Attempts[0].SessionID)
+	require.Equal(t, testkit.Git(t, only(t, s.Home.Samples(), "*", "*"), "rev-parse", "HEAD"), accepted.Decision.Delivery.Commit)
+	quit()
+	require.NoFileExists(t, s.Home.APIFile())
+}
 
 func TestWorkGoesOnAfterTheWindowClosesWithTheLoginShellsTools(t *testing.T) {
 	t.Parallel()

@@ -7,6 +7,7 @@ import (
 	_ "embed" // For the icon.
 	"fmt"
 	"net/http"
+	"os"
 	"runtime"
 	"strconv"
 	"strings"
@@ -107,16 +108,24 @@ func (w *wailsWindow) show(questID int64) {
 	system.WindowShow(w.started())
 }
 
+// With no folder, GTK's dialog opens on a list of recent ones, which is often empty.
+func startFolder() string {
+	home, _ := os.UserHomeDir()
+	return home
+}
+
 func (w *wailsWindow) pickFolder(title string) (string, error) {
 	w.dialog.Lock()
 	defer w.dialog.Unlock()
-	return system.OpenDirectoryDialog(w.started(), system.OpenDialogOptions{Title: title})
+	return system.OpenDirectoryDialog(w.started(), system.OpenDialogOptions{Title: title, DefaultDirectory: startFolder()})
 }
 
 func (w *wailsWindow) pickFile(title, name string) (string, error) {
 	w.dialog.Lock()
 	defer w.dialog.Unlock()
-	return system.SaveFileDialog(w.started(), system.SaveDialogOptions{Title: title, DefaultFilename: name, CanCreateDirectories: true})
+	return system.SaveFileDialog(w.started(), system.SaveDialogOptions{
+		Title: title, DefaultDirectory: startFolder(), DefaultFilename: name, CanCreateDirectories: true,
+	})
 }
 
 func (w *wailsWindow) abort(reason error) {

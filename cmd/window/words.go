@@ -36,7 +36,7 @@ var chinese = words{
 	pickFolder: "选择 git 仓库", save: "保存",
 	needs: map[string]string{
 		app.StatusAwaitingApproval:     "任务 %d 等待你的批准。",
-		app.StatusAwaitingConfirmation: "任务 %d 已有结果，等待你的评审。",
+		app.StatusAwaitingConfirmation: "任务 %d 已有结果，等待你的验收。",
 		app.StatusFailed:               "任务 %d 失败了。",
 	},
 	several: "有 %d 个任务需要你处理。",
