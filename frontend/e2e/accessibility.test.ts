@@ -27,24 +27,27 @@ async function seriousFindings(screen: string): Promise<string[]> {
 test.each([
   { language: 'en', theme: 'light', width: 1280, lang: 'en' },
   { language: 'zh', theme: 'dark', width: 700, lang: 'zh-CN' },
-])('axe finds nothing serious on any screen in $language, $theme, $width px', async ({ language, theme, width, lang }) => {
-  const { page } = ui
-  await ui.server.call('PATCH /v1/settings', { language, theme })
-  await page.setViewportSize({ width, height: 800 })
-  await page.locator(`html[lang=${lang}][data-theme=${theme}]`).waitFor()
+])(
+  'axe finds nothing serious on any screen in $language, $theme, $width px',
+  async ({ language, theme, width, lang }) => {
+    const { page } = ui
+    await ui.server.call('PATCH /v1/settings', { language, theme })
+    await page.setViewportSize({ width, height: 800 })
+    await page.locator(`html[lang=${lang}][data-theme=${theme}]`).waitFor()
 
-  const findings: string[] = []
-  for (const [screen, route] of Object.entries(routes)) {
-    await ui.go(route)
-    findings.push(...(await seriousFindings(screen)))
-    for (const [name, , keys] of KEYED.filter(([, over]) => over === screen)) {
-      await page.keyboard.press(keys)
-      const replaces = name === 'board' || name === 'split'
-      if (!replaces) await ui.dialog().waitFor()
-      findings.push(...(await seriousFindings(name)))
-      await page.keyboard.press(replaces ? keys : 'Escape')
-      await ui.dialog().waitFor({ state: 'detached' })
+    const findings: string[] = []
+    for (const [screen, route] of Object.entries(routes)) {
+      await ui.go(route)
+      findings.push(...(await seriousFindings(screen)))
+      for (const [name, , keys] of KEYED.filter(([, over]) => over === screen)) {
+        await page.keyboard.press(keys)
+        const replaces = name === 'board' || name === 'split'
+        if (!replaces) await ui.dialog().waitFor()
+        findings.push(...(await seriousFindings(name)))
+        await page.keyboard.press(replaces ? keys : 'Escape')
+        await ui.dialog().waitFor({ state: 'detached' })
+      }
     }
-  }
-  expect(findings).toEqual([])
-})
+    expect(findings).toEqual([])
+  },
+)

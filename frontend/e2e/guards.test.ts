@@ -15,7 +15,11 @@ test('hostile text stays text, and hidden characters show', async () => {
   await go(`/quests/${id}`)
   await ui.page.getByRole('article', { name: '<i>.txt' }).getByText('<b>x</b>U+202Ey').waitFor()
 
-  for (const [view, text] of [['Review', '[Image: leak]'], ['Activity', '[Image: leak]'], ['Terms', 'U+200B']] as const) {
+  for (const [view, text] of [
+    ['Review', '[Image: leak]'],
+    ['Activity', '[Image: leak]'],
+    ['Terms', 'U+200B'],
+  ] as const) {
     await tab(view)
     await see(text)
     expect(await ui.page.locator('main :is(img, b, a[href^=javascript])').count()).toBe(0)
@@ -63,7 +67,9 @@ test('what was typed survives a reload, and two Chinese characters find it', asy
   await go('/quests')
   await see('Another')
   await field('Search Quests').fill('登录')
-  await expect.poll(() => ui.page.locator('[data-row]').allInnerTexts()).toEqual([expect.stringContaining('修复登录跳转')])
+  await expect
+    .poll(() => ui.page.locator('[data-row]').allInnerTexts())
+    .toEqual([expect.stringContaining('修复登录跳转')])
 })
 
 test('terms that change under the reader, and high risk, each need a second step', async () => {
@@ -99,6 +105,19 @@ test('the page and the review marks recover after the server is killed', async (
   await see('Decided elsewhere')
   await ui.page.reload()
   expect(await field('Viewed').isChecked()).toBe(true)
+})
+
+test('many tabs stay live, also when the one that held the stream goes away', async () => {
+  const tabs = await Promise.all(Array.from({ length: 6 }, () => ui.page.context().newPage()))
+  for (const each of tabs) await each.goto(server.url)
+  await ui.page.reload()
+  await go('/')
+  await server.propose({ project, title: 'Heard through another tab' })
+  await see('Heard through another tab')
+  await Promise.all(tabs.map((each) => each.close()))
+  await server.propose({ project, title: 'Heard directly' })
+  await see('Heard directly')
+  expect(await ui.page.getByText('Reconnecting to KAIWU').count()).toBe(0)
 })
 
 test('a revoked browser is told how to sign in again', async () => {

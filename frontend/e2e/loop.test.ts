@@ -31,7 +31,9 @@ test('a Quest is created, approved, watched, commented on, retried and accepted'
 
   await page.keyboard.press('c')
   await field('Title').fill('Greet the world')
-  await field('Goal').fill('!say Editing now.\n!run echo "hello wrld" > greeting.txt\n!run sleep 2\n!say I **greeted** it.')
+  await field('Goal').fill(
+    '!say Editing now.\n!run echo "hello wrld" > greeting.txt\n!run sleep 2\n!say I **greeted** it.',
+  )
   await field('Acceptance criteria 1').fill('It greets the world')
   await page.keyboard.press('Control+Enter')
   await status('Needs approval')
@@ -59,7 +61,10 @@ test('a Quest is created, approved, watched, commented on, retried and accepted'
   expect(readFileSync(join(shop.path, 'greeting.txt'), 'utf8')).toBe('hello world\n')
 
   const { attempts, decision } = await server.call('GET /v1/quests/2')
-  expect(attempts[1]).toMatchObject({ continue_from: 1, feedback: expect.stringContaining('greeting.txt:1\n> hello wrld\nA typo.') as string })
+  expect(attempts[1]).toMatchObject({
+    continue_from: 1,
+    feedback: expect.stringContaining('greeting.txt:1\n> hello wrld\nA typo.') as string,
+  })
   expect(decision).toMatchObject({ attempt: 2, criteria_met: [0], by: { channel: 'browser' } })
   await tab('Timeline')
   await see('Continue from attempt 1')
@@ -67,7 +72,12 @@ test('a Quest is created, approved, watched, commented on, retried and accepted'
 
 test('failed checks need an explicit choice, and a conflict offers a branch', async () => {
   const repository = await server.project('clash', { 'a.txt': 'base\n' })
-  const { id } = await server.run({ project: 'clash', title: 'Clash', goal: '!run echo theirs > a.txt\n!say Done.', checks: ['echo it broke; false'] })
+  const { id } = await server.run({
+    project: 'clash',
+    title: 'Clash',
+    goal: '!run echo theirs > a.txt\n!say Done.',
+    checks: ['echo it broke; false'],
+  })
   repository.commit({ 'a.txt': 'mine\n' })
   await go(`/quests/${id}`)
   await ui.page.getByText('it broke', { exact: true }).waitFor()

@@ -42,7 +42,12 @@ test('one goal becomes five dependent Quests and five accepted changes', async (
 
 test('one Quest is compared across three harnesses, and one result is accepted', async () => {
   const repository = await server.project('race', { 'answer.txt': 'none\n' })
-  const { id } = await server.propose({ project: 'race', title: 'Answer', goal: '!run echo "answer $RANDOM$RANDOM" > answer.txt\n!say Done.', checks: ['grep answer answer.txt'] })
+  const { id } = await server.propose({
+    project: 'race',
+    title: 'Answer',
+    goal: '!run echo "answer $RANDOM$RANDOM" > answer.txt\n!say Done.',
+    checks: ['grep answer answer.txt'],
+  })
   await go(`/quests/${id}/edit`)
   for (const [index, harness] of ['codex', 'claude'].entries()) {
     await click('Compare with another')
@@ -60,5 +65,9 @@ test('one Quest is compared across three harnesses, and one result is accepted',
   await status('Accepted')
   expect(repository.git('show', 'main:answer.txt').trim()).toBe(second)
   const { attempts } = await server.call(`GET /v1/quests/${id}`)
-  expect(attempts.map((attempt) => `${attempt.harness} ${attempt.status}`)).toEqual(['dsh completed', 'codex completed', 'claude completed'])
+  expect(attempts.map((attempt) => `${attempt.harness} ${attempt.status}`)).toEqual([
+    'dsh completed',
+    'codex completed',
+    'claude completed',
+  ])
 })

@@ -25,7 +25,12 @@ export class Server {
 
   async start() {
     const { PATH, HOME, XDG_CACHE_HOME } = process.env
-    const keys = Object.fromEntries(['DEEPSEEK', 'OPENAI', 'ANTHROPIC', 'GEMINI'].map((name) => [`${name}_API_KEY`, `sk-scripted-${name}-0123456789`]))
+    const keys = Object.fromEntries(
+      ['DEEPSEEK', 'OPENAI', 'ANTHROPIC', 'GEMINI'].map((name) => [
+        `${name}_API_KEY`,
+        `sk-scripted-${name}-0123456789`,
+      ]),
+    )
     const env = { PATH, HOME, XDG_CACHE_HOME, ...keys, KAIWU_HOME: this.home, DBUS_SESSION_BUS_ADDRESS: 'disabled:' }
     const restart = this.url !== ''
     const address = restart ? new URL(this.url).host : '127.0.0.1:0'
@@ -52,7 +57,9 @@ export class Server {
   async call<Answer = Quest>(route: string, body?: object): Promise<Answer> {
     const [method, path] = route.split(' ')
     const headers = { 'Kaiwu-Channel': 'window', 'Content-Type': 'application/json' }
-    const sent = request({ socketPath: join(this.home, 'api.sock'), method, path, headers, agent: false }).end(JSON.stringify(body))
+    const sent = request({ socketPath: join(this.home, 'api.sock'), method, path, headers, agent: false }).end(
+      JSON.stringify(body),
+    )
     const [response] = (await once(sent, 'response')) as [IncomingMessage]
     const answer = await text(response)
     if ((response.statusCode ?? 500) >= 400) throw new Error(`${route}: ${answer}`)
@@ -61,7 +68,8 @@ export class Server {
 
   repository(name: string, files: Record<string, string>, parent = this.folder) {
     const path = join(parent, name)
-    const git = (...words: string[]) => execFileSync('git', ['-C', path, ...words], { encoding: 'utf8', env: { PATH: process.env.PATH } })
+    const git = (...words: string[]) =>
+      execFileSync('git', ['-C', path, ...words], { encoding: 'utf8', env: { PATH: process.env.PATH } })
     function commit(changes: Record<string, string>) {
       for (const [file, content] of Object.entries(changes)) writeFileSync(join(path, file), content)
       git('add', '--all')
@@ -82,7 +90,12 @@ export class Server {
   }
 
   propose(quest: Schemas['NewQuest']) {
-    return this.call('POST /v1/quests', { goal: '!say Done.', acceptance_criteria: ['It works'], requires_write: true, ...quest })
+    return this.call('POST /v1/quests', {
+      goal: '!say Done.',
+      acceptance_criteria: ['It works'],
+      requires_write: true,
+      ...quest,
+    })
   }
 
   /** Proposes a Quest, approves it, and waits until it has this status. */

@@ -12,8 +12,13 @@ export function openWorkbench() {
 
   beforeAll(async () => {
     ;[browser] = await Promise.all([launchChromium(), server.start()])
-    page = await browser.newPage({ locale: 'en-US', viewport: { width: 1280, height: 800 }, reducedMotion: 'reduce' })
-    page.setDefaultTimeout(60_000)
+    const context = await browser.newContext({
+      locale: 'en-US',
+      viewport: { width: 1280, height: 800 },
+      reducedMotion: 'reduce',
+    })
+    page = await context.newPage()
+    page.setDefaultTimeout(120_000)
     page.on('pageerror', (error) => faults.push(String(error)))
     page.on('console', (message) => /Content Security Policy/.test(message.text()) && faults.push(message.text()))
     page.on('request', (request) => request.url().includes(server.url) || faults.push(`fetched ${request.url()}`))

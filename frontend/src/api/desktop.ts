@@ -15,9 +15,9 @@ export async function pickFolder(): Promise<string> {
 /** Saves what a path of the API answers. */
 export async function download({ path, name }: { path: string; name: string }) {
   if (inWindow) {
-await ask('save', { path, name })
-return
-}
+    await ask('save', { path, name })
+    return
+  }
   const href = URL.createObjectURL(await (await send(path)).blob())
   Object.assign(document.createElement('a'), { href, download: name }).click()
   setTimeout(() => URL.revokeObjectURL(href), 60_000)

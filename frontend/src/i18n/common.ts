@@ -185,8 +185,8 @@ export const common = {
     keyring_locked: ['The keyring is locked', '钥匙串已锁定'],
     keyring_missing: ['No keyring is available', '没有可用的钥匙串'],
     prerequisite: ['Accept its prerequisite first', '请先接受它的前置任务'],
-stale: ['The result is stale', '结果已过时'],
-no_diff: ['There is no diff', '没有差异'],
+    stale: ['The result is stale', '结果已过时'],
+    no_diff: ['There is no diff', '没有差异'],
     merge_conflict: ['It conflicts with the branch. Nothing was changed', '与分支冲突，未做任何改动'],
     uncommitted_overlap: [
       'It overlaps your uncommitted edits. Nothing was changed',

@@ -30,11 +30,12 @@ export function useWiderThan(pixels: number): boolean {
 
 /** For a page's scrolling part: it takes the focus on arrival, so that the keyboard scrolls it. */
 export function useScroller(takesFocus = true) {
-const scroller = useRef<HTMLDivElement>(null)
-useEffect(() => {
-if (takesFocus && !document.activeElement?.closest('main, [role=dialog]')) scroller.current?.focus({ preventScroll: true })
-}, [takesFocus])
-return scroller
+  const scroller = useRef<HTMLDivElement>(null)
+  useEffect(() => {
+    if (takesFocus && !document.activeElement?.closest('main, [role=dialog]'))
+      scroller.current?.focus({ preventScroll: true })
+  }, [takesFocus])
+  return scroller
 }
 
 /** A form's values, and a way to change some of them. */

@@ -57,11 +57,16 @@ export function Sidebar() {
         {projects.map(({ slug, name }) => (
           <a
             key={slug}
-            title={name} aria-label={name} href={href('/quests', { project: slug })}
+            title={name}
+            aria-label={name}
+            href={href('/quests', { project: slug })}
             aria-current={slug === project && 'page'}
             className={clsx(item, 'pl-7 font-normal max-lg:hidden', slug === project ? 'bg-active' : resting)}
           >
-            <Hash className="size-3.5 opacity-70" /><span className="truncate"><Visible>{name}</Visible></span>
+            <Hash className="size-3.5 opacity-70" />
+            <span className="truncate">
+              <Visible>{name}</Visible>
+            </span>
           </a>
         ))}
       </div>

@@ -46,7 +46,8 @@ export function Page({ title, parent, badge, actions, children }: PageProps) {
 /** The scrolling part of a page, at a width that reads well. */
 export function Column({ wide, children }: { wide?: boolean; children: ReactNode }) {
   const scroller = useScroller()
-return (<div ref={scroller} tabIndex={0} className="relative min-h-0 flex-1 overflow-y-auto outline-none">
+  return (
+    <div ref={scroller} tabIndex={0} className="relative min-h-0 flex-1 overflow-y-auto outline-none">
       <div className={clsx('mx-auto space-y-6 px-4 py-6 sm:px-8', wide ? 'max-w-6xl' : 'max-w-[50rem]')}>
         {children}
       </div>

@@ -5,7 +5,6 @@ import {
   useEffect,
   useEffectEvent,
   useImperativeHandle,
-  
   type ComponentProps,
   type ReactNode,
   type Ref,
@@ -22,8 +21,8 @@ interface VirtualListProps<T> extends Omit<ComponentProps<'div'>, 'children' | '
   /** A first guess. Rows are measured once they are drawn. */
   heightOf: (item: T) => number
   overscan?: number
-/** It stands beside the page's main list, which takes the focus. */
-aside?: boolean
+  /** It stands beside the page's main list, which takes the focus. */
+  aside?: boolean
   handle?: Ref<ListHandle>
   /** Called when the last rows come into view. */
   onEnd?: () => void
@@ -36,7 +35,8 @@ export function VirtualList<T>({
   items,
   keyOf,
   heightOf,
-  overscan = 10, aside,
+  overscan = 10,
+  aside,
   handle,
   onEnd,
   className,

@@ -69,7 +69,8 @@ function Request({ card, quest, onReject }: { card: Card; quest: Quest; onReject
         <Cautions card={card} onInclude={() => include.mutate()} />
         <Terms {...card}>
           <ScheduleFields value={schedule} onChange={setSchedule} cards={[card]} />
-          <Particulars quest={quest} digest={card.digest} commit={card.repository?.commit} /></Terms>
+          <Particulars quest={quest} digest={card.digest} commit={card.repository?.commit} />
+        </Terms>
       </Column>
       <div className="m-3 space-y-2 empty:hidden">
         {!include.isPending && reading.notice}
@@ -121,7 +122,8 @@ function OnRecord({ card, quest }: { card: Card; quest: Quest }) {
         </Notice>
       )}
       <Terms brief={(approval ?? card).brief} terms={(approval ?? card).terms}>
-        <Particulars quest={quest} digest={(approval ?? card).digest} commit={quest.attempts.at(-1)?.base_commit} /></Terms>
+        <Particulars quest={quest} digest={(approval ?? card).digest} commit={quest.attempts.at(-1)?.base_commit} />
+      </Terms>
     </Column>
   )
 }

@@ -147,7 +147,13 @@ function Repository({ repository: { root, subdir, branch, uncommitted } }: { rep
 
 type TermsProps = Pick<Card, 'brief' | 'terms'> & Partial<Pick<Card, 'previous' | 'changed'>>
 
-export function Terms({ brief, terms: resolved, previous, changed = [], children }: TermsProps & { children?: ReactNode }) {
+export function Terms({
+  brief,
+  terms: resolved,
+  previous,
+  changed = [],
+  children,
+}: TermsProps & { children?: ReactNode }) {
   const rows = (Object.keys(terms) as Term[])
     .map((name) => {
       const { icon, draw } = terms[name]
@@ -176,10 +182,7 @@ export function Terms({ brief, terms: resolved, previous, changed = [], children
           {rows.map(
             ({ name, Icon, now, before }) =>
               Icon && (
-                <div
-                  key={name}
-                  className={clsx('flex gap-x-3 px-3.5 py-2 @max-sm:flex-col', before && 'bg-warn-soft')}
-                >
+                <div key={name} className={clsx('flex gap-x-3 px-3.5 py-2 @max-sm:flex-col', before && 'bg-warn-soft')}>
                   <dt className="text-muted flex w-28 shrink-0 gap-2">
                     <Icon className="mt-0.5" />
                     {t(`field.${name}`)}
@@ -192,7 +195,7 @@ export function Terms({ brief, terms: resolved, previous, changed = [], children
               ),
           )}
         </dl>
-{children && <div className="space-y-3 border-t pt-4">{children}</div>}
+        {children && <div className="space-y-3 border-t pt-4">{children}</div>}
       </div>
     </div>
   )
@@ -201,7 +204,9 @@ export function Terms({ brief, terms: resolved, previous, changed = [], children
 function Before({ children }: { children: ReactNode }) {
   return (
     children && (
-      <div className="text-muted flex flex-wrap items-baseline gap-x-2 **:text-xs **:font-normal"><span className="text-warn">{t('terms.before')}</span><div className="min-w-0 space-y-1">{children}</div>
+      <div className="text-muted flex flex-wrap items-baseline gap-x-2 **:text-xs **:font-normal">
+        <span className="text-warn">{t('terms.before')}</span>
+        <div className="min-w-0 space-y-1">{children}</div>
       </div>
     )
   )

@@ -1,5 +1,5 @@
 import { t } from 'i18next'
-import { Archive, CircleSlash, CircleStop, FileDown, Pencil, RotateCw,  Undo2 } from 'lucide-react'
+import { Archive, CircleSlash, CircleStop, FileDown, Pencil, RotateCw, Undo2 } from 'lucide-react'
 import { useState } from 'react'
 import { useChange } from '@/api/cache'
 import { answer, api, ofQuest } from '@/api/client'

@@ -60,7 +60,9 @@ export function FileTree({ files, notes, current, onPick }: FileTreeProps) {
           className="control min-h-7 appearance-none py-0.5 text-xs"
         />
       </div>
-      <VirtualList aside label={t('review.tree')}
+      <VirtualList
+        aside
+        label={t('review.tree')}
         handle={list}
         items={rows}
         keyOf={pathOf}

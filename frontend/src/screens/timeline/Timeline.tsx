@@ -40,7 +40,7 @@ const seqOf = (entry: TimelineItem) => entry.seq
 
 /** One Quest's history from its start, or everything from now backwards. */
 export function Entries({ quest, project }: { quest?: Quest; project?: string }) {
-const questId = quest?.id
+  const questId = quest?.id
   const entries = useInfiniteQuery({
     ...pages,
     queryKey: ['timeline', questId, project],
@@ -90,7 +90,10 @@ const marks: Record<string, [LucideIcon, string] | undefined> = {
 
 function EntryRow({ entry, quest, last }: { entry: TimelineItem; quest?: Quest; last: boolean }) {
   const [raw, setRaw] = useState(false)
-  const { what, details } = describe(entry, quest?.attempts.find(({ number }) => number === entry.attempt))
+  const { what, details } = describe(
+    entry,
+    quest?.attempts.find(({ number }) => number === entry.attempt),
+  )
   const { quest_id: id, attempt, at } = entry
   const [Icon, colours] = marks[`${entry.kind} ${entry.type}`] ?? [Dot, 'text-muted']
   return (

@@ -17,7 +17,10 @@ export const changedTerms = (names: string[]) => formatList(names.map((name) => 
 const text = (value: unknown) => (typeof value === 'string' ? value : undefined)
 
 /** What happened, in the person's language, and the particulars that explain it. */
-export function describe({ kind, type, title, data, quest_id }: TimelineItem, attempt?: Attempt): {
+export function describe(
+  { kind, type, title, data, quest_id }: TimelineItem,
+  attempt?: Attempt,
+): {
   what: string
   details: string[]
 } {
@@ -26,9 +29,13 @@ export function describe({ kind, type, title, data, quest_id }: TimelineItem, at
   const details = kind === 'event' ? eventDetails(data) : decisionDetails(type, data)
   if (!known || (!quest_id && type !== 'settings.changed')) details.unshift(title)
   if (kind === 'decision' && type === 'attempt.dispatched' && attempt) {
-const { approver: name, channel } = attempt.approval
-details.unshift([attempt.harness, attempt.model, t('approval.by', { actor: actorName({ name, channel }) })].filter(Boolean).join(' · '))
-}
+    const { approver: name, channel } = attempt.approval
+    details.unshift(
+      [attempt.harness, attempt.model, t('approval.by', { actor: actorName({ name, channel }) })]
+        .filter(Boolean)
+        .join(' · '),
+    )
+  }
   return {
     what: known ?? (kind === 'event' ? t('event.other', { type }) : type),
     details: details.filter((detail) => !!detail) as string[],
