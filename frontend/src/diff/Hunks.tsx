@@ -78,20 +78,25 @@ function useTokens(path: string, hunks: Hunk[]) {
   return tokens
 }
 
+/** Far out of sight, it is only a gap of the height that it last had. */
 function WhenNear({ eager, height, draw }: { eager: boolean; height: number; draw: () => ReactNode }) {
-  const [near, setNear] = useState(eager)
-  const gap = useRef<HTMLDivElement>(null)
+  const [gap, setGap] = useState(eager ? undefined : height)
+  const block = useRef<HTMLDivElement>(null)
   useEffect(() => {
-    if (!gap.current) return
-    const root = gap.current.closest('[role=region]')
+    if (!block.current) return
     const observer = new IntersectionObserver(
-      (entries) => entries.some((entry) => entry.isIntersecting) && setNear(true),
-      { root, rootMargin: '800px' },
+      (entries) =>
+        entries.forEach((entry) => setGap(entry.isIntersecting ? undefined : entry.boundingClientRect.height)),
+      { root: block.current.closest('[role=region]'), rootMargin: '800px' },
     )
-    observer.observe(gap.current)
+    observer.observe(block.current)
     return () => observer.disconnect()
   }, [])
-  return near ? draw() : <div ref={gap} style={{ height }} />
+  return (
+    <div ref={block} style={{ height: gap }}>
+      {gap === undefined && draw()}
+    </div>
+  )
 }
 
 const kinds = {

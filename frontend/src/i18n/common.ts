@@ -11,6 +11,7 @@ export const common = {
     failed: ['Failed', '未通过'],
     hiddenCharacter: ['An invisible or direction-changing character', '不可见或会改变文字方向的字符'],
     image: ['[Image: {{name}}]', '[图片：{{name}}]'],
+    justNow: ['now', '刚刚'],
     loading: ['Loading', '加载中'],
     more: ['More actions', '更多操作'],
     name: ['Name', '名称'],

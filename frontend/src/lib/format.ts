@@ -47,7 +47,7 @@ export const formatMoment = (at: string) =>
 export function formatAgo(at: string, now: number): string {
   const minutes = Math.floor((now - Date.parse(at)) / 60_000)
   const relative = formatter(Intl.RelativeTimeFormat, { numeric: 'auto', style: 'narrow' })
-  if (minutes < 1) return relative.format(0, 'second')
+  if (minutes < 1) return i18next.t('common.justNow')
   if (minutes < 60) return relative.format(-minutes, 'minute')
   if (minutes < 24 * 60) return relative.format(-Math.floor(minutes / 60), 'hour')
   if (minutes < 7 * 24 * 60) return relative.format(-Math.floor(minutes / 24 / 60), 'day')

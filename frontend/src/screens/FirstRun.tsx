@@ -14,7 +14,7 @@ import { Column, Page } from '@/ui/Page'
 import { ErrorNotice, Loaded } from '@/ui/States'
 import { isVerified, KeyForm, Preparation, usePreparation } from './settings/Readiness'
 
-export default function FirstRun() {
+export function FirstRun() {
   return (
     <Page title={t('start.title')}>
       <Column>

@@ -1,6 +1,6 @@
 import { t } from 'i18next'
 import { Coffee, Sparkles } from 'lucide-react'
-import type { ReactNode } from 'react'
+
 import { useCounts, useQuests } from '@/api/queries'
 import type { Status } from '@/api/types'
 import { formatNumber } from '@/lib/format'
@@ -10,13 +10,14 @@ import { Button } from '@/ui/Button'
 import { Page } from '@/ui/Page'
 import { Empty, Loaded } from '@/ui/States'
 import { countOf, NEEDS_YOU, StatusIcon, UNDER_WAY } from '@/ui/Status'
+import { FirstRun } from './FirstRun'
 import { QuestRow } from './QuestRow'
 
 const ROWS_PER_GROUP = 12
 
-export function Home({ firstRun }: { firstRun: ReactNode }) {
+export function Home() {
   const counts = useCounts()
-  if (counts.data?.total === 0) return firstRun
+  if (counts.data?.total === 0) return <FirstRun />
   const plan = (
     <Button icon={Sparkles} onClick={() => overlay.set('plan')}>
       {t('plan.ask')}

@@ -1,7 +1,7 @@
 import { useMutation } from '@tanstack/react-query'
 import { t } from 'i18next'
 import { KeyRound } from 'lucide-react'
-import { Suspense, useEffect } from 'react'
+import { useEffect } from 'react'
 import { Toaster } from 'sonner'
 import { inWindow, signIn, token } from '@/api/client'
 import { connected, followEvents } from '@/api/events'
@@ -9,7 +9,7 @@ import { useSettings } from '@/api/queries'
 import { href, navigate, useRoute } from '@/lib/route'
 import { useStore } from '@/lib/store'
 import { Notice } from '@/ui/Notice'
-import { Empty, ErrorNotice, Loading } from '@/ui/States'
+import { Empty, ErrorNotice } from '@/ui/States'
 import { language, theme } from './appearance'
 import { Overlays } from './Overlays'
 import { Screen } from './Screen'
@@ -60,9 +60,7 @@ function Workbench() {
     <div className="flex h-dvh max-sm:flex-col">
       <Sidebar />
       <main className="bg-panel shadow-control relative flex min-h-0 min-w-0 flex-1 flex-col overflow-hidden border-t sm:my-2 sm:mr-2 sm:rounded-xl sm:border">
-        <Suspense fallback={<Loading />}>
-          <Screen />
-        </Suspense>
+        <Screen />
         {!online && (
           <Notice
             tone="warn"

@@ -1,14 +1,13 @@
 import { t } from 'i18next'
 import { Compass } from 'lucide-react'
-import { lazy, useEffect, useState } from 'react'
+import { useEffect, useState } from 'react'
 import { ErrorBoundary } from 'react-error-boundary'
 import { useRoute } from '@/lib/route'
+import { FirstRun } from '@/screens/FirstRun'
 import { Home } from '@/screens/Home'
 import { Button } from '@/ui/Button'
 import { Page } from '@/ui/Page'
 import { Empty, ErrorNotice, Loading } from '@/ui/States'
-
-const FirstRun = lazy(() => import('@/screens/FirstRun'))
 
 // All but the home screen loads right after the first paint, and is there before the first click.
 const loadScreens = () => import('@/screens')
@@ -20,7 +19,7 @@ export function Screen() {
   useEffect(() => void loadScreens().then(setScreens), [])
   return (
     <ErrorBoundary resetKeys={segments} fallbackRender={({ error }) => <Crashed error={error} />}>
-      {segments.length === 0 ? <Home firstRun={<FirstRun />} /> : screens ? choose(screens, segments) : <Loading />}
+      {segments.length === 0 ? <Home /> : screens ? choose(screens, segments) : <Loading />}
     </ErrorBoundary>
   )
 }

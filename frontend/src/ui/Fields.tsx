@@ -126,7 +126,7 @@ export function Segmented<T extends string>({ value, onChange, options, label }:
         <label
           key={option.value}
           title={Icon && option.label}
-          className="text-muted has-checked:bg-raised has-checked:text-ink has-checked:shadow-control outline-accent relative flex h-6 items-center rounded-[5px] px-2.5 text-xs font-medium has-focus-visible:outline-2"
+          className="text-muted has-checked:bg-chosen has-checked:text-ink has-checked:shadow-control outline-accent relative flex h-6 items-center rounded-[5px] px-2.5 text-xs font-medium has-focus-visible:outline-2"
         >
           <input
             type="radio"

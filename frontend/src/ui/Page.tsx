@@ -153,7 +153,7 @@ export function Footer({ hint, children }: { hint?: string; children: ReactNode 
   return (
     <div className="flex shrink-0 flex-wrap items-center justify-end gap-2 border-t px-4 py-2.5">
       <p className="text-muted min-w-0 flex-1 basis-40 text-xs">{hint}</p>
-      {children}
+      <div className="flex flex-wrap justify-end gap-2">{children}</div>
     </div>
   )
 }

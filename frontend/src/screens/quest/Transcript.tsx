@@ -16,6 +16,7 @@ import { useTranscript, type Run } from '@/api/evidence'
 import type { Entry } from '@/api/types'
 import { translated } from '@/i18n'
 import { toggled } from '@/lib/hooks'
+import { href, navigate } from '@/lib/route'
 import { Button } from '@/ui/Button'
 import { Output } from '@/ui/Output'
 import { Loaded } from '@/ui/States'
@@ -63,10 +64,17 @@ function Steps({ run, entries }: { run: Run; entries: Entry[] }) {
     if (following) list.current?.scrollToIndex(rows.length - 1, { align: 'end' })
   }, [following, rows])
 
+  function stopFollowing() {
+    // Naming this view in the address keeps it on screen when the attempt ends.
+    if (following && active)
+      navigate(href(`/quests/${run.questId}/activity`, { attempt: run.number }), { replace: true })
+    setFollowing(false)
+  }
+
   const folding = (key: number | string) => ({
     open: opened.includes(key),
     onToggle: () => {
-      setFollowing(false)
+      stopFollowing()
       setOpened(toggled(opened, key))
     },
   })
@@ -114,7 +122,7 @@ function Steps({ run, entries }: { run: Run; entries: Entry[] }) {
         onScroll={({ currentTarget: { scrollTop, scrollHeight, clientHeight } }) => {
           // Growing content also leaves the end behind, so only scrolling up stops the following.
           if (scrollHeight - scrollTop - clientHeight < 24) setFollowing(true)
-          else if (scrollTop < lastTop.current) setFollowing(false)
+          else if (scrollTop < lastTop.current) stopFollowing()
           lastTop.current = scrollTop
         }}
       >

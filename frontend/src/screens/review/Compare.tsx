@@ -33,7 +33,12 @@ export function Compare({ quest, runs, onAccept }: { quest: Quest; runs: Run[]; 
     ))
 
   return (
-    <div tabIndex={0} className="relative min-h-0 flex-1 overflow-auto p-4 outline-none">
+    <div
+      role="region"
+      aria-label={t('quest.compare')}
+      tabIndex={0}
+      className="relative min-h-0 flex-1 overflow-auto p-4 outline-none"
+    >
       <div className="grid gap-3" style={{ gridTemplateColumns: `repeat(${runs.length}, minmax(19rem, 1fr))` }}>
         {across((run) => (
           <section

@@ -1,6 +1,6 @@
 import clsx from 'clsx'
 import { t } from 'i18next'
-import { memo, useSyncExternalStore } from 'react'
+import { memo, useRef, useSyncExternalStore } from 'react'
 import type { Notes, Run } from '@/api/evidence'
 import type { ChangedFile, Comment } from '@/api/types'
 import type { Line } from '@/diff/patch'
@@ -34,6 +34,7 @@ export const FileDiff = memo(function FileDiff({ run, file, split, open, notes, 
   const comments = new Map(
     notes.comments.filter((comment) => comment.path === path).map((comment) => [placeOf(comment), comment]),
   )
+  const top = useRef<HTMLDivElement>(null)
   const draft = draftOf(run)
   const editing = useSyncExternalStore(draft.subscribe, () => {
     const comment = draft.get()
@@ -64,10 +65,16 @@ export const FileDiff = memo(function FileDiff({ run, file, split, open, notes, 
       )
     )
   }
+  function toggleViewed() {
+    // Folding a file from halfway down would leave the page somewhere in the files after it.
+    if (!viewed) top.current?.scrollIntoView({ block: 'nearest' })
+    change((current) => ({ viewed: toggled(current.viewed, path) }))
+  }
   const special = SPECIAL_MODES[new_mode]
 
   return (
     <div className="px-4 pb-3">
+      <div ref={top} />
       <article aria-label={path} className="card overflow-clip">
         <header
           className={clsx(
@@ -83,7 +90,7 @@ export const FileDiff = memo(function FileDiff({ run, file, split, open, notes, 
           {old_mode && new_mode && old_mode !== new_mode && <Badge tone="warn">{`${old_mode} → ${new_mode}`}</Badge>}
           <span className="flex-1" />
           {!file.binary && <LineCounts {...file} />}
-          <Checkbox checked={viewed} onChange={() => change((current) => ({ viewed: toggled(current.viewed, path) }))}>
+          <Checkbox checked={viewed} onChange={toggleViewed}>
             <span className="text-muted text-xs">{t('review.viewed')}</span>
           </Checkbox>
         </header>
