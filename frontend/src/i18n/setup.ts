@@ -151,7 +151,7 @@ export const setup = {
     inbox: ['Inbox', '收件箱'],
     outbox: ['Outbox', '发件箱'],
     hint: {
-      name: ['Lower-case letters, digits and dashes.', '小写字母、数字和连字符。'],
+      name: ['Letters, digits, dots, dashes and underscores.', '字母、数字、点、连字符和下划线。'],
       base_url: ['Your key and your code are sent here.', '你的密钥和代码会发送到此地址。'],
       model: ['A Quest can name another.', '任务可以另行指定。'],
       inbox: ['The JSONL file that the bridge appends its events to.', '桥接程序追加事件的 JSONL 文件。'],

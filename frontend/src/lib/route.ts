@@ -24,9 +24,11 @@ export function useRoute() {
   const hash = useSyncExternalStore(subscribe, () => location.hash)
   return useMemo(() => {
     const [path = '', query] = hash.slice(1).split('?')
+    // Unlike decodeURIComponent, this does not throw on a stray percent sign.
+    const decoded = new URLSearchParams(`path=${path}`).get('path') ?? ''
     const params: Record<string, string | undefined> = Object.fromEntries(new URLSearchParams(query))
     return {
-      segments: path.split('/').filter(Boolean),
+      segments: decoded.split('/').filter(Boolean),
       params,
       setParams: (changes: Params) => navigate(href(path, { ...params, ...changes }), { replace: true }),
     }

@@ -1,6 +1,6 @@
 import clsx from 'clsx'
 import { ChevronDown, type LucideIcon } from 'lucide-react'
-import { createContext, use, useId, type ComponentProps, type ReactNode } from 'react'
+import { createContext, use, useId, useState, type ComponentProps, type ReactNode } from 'react'
 import TextareaAutosize, { type TextareaAutosizeProps } from 'react-textarea-autosize'
 import { Sentence } from './Text'
 
@@ -50,12 +50,18 @@ export function Input({ onChange, className = 'control', ...rest }: Controlled<C
 
 /** An empty field is `undefined`. */
 export function NumberInput({ value, onChange, ...rest }: Controlled<ComponentProps<'input'>, number | undefined>) {
+  // On the way to 0.05 the text is "0.0", which the number alone would write back as "0".
+  const [typed, setTyped] = useState<string>()
   return (
     <Input
       type="number"
       min={0}
-      value={String(value ?? '')}
-      onChange={(text) => onChange(text ? Number(text) : undefined)}
+      value={typed ?? String(value ?? '')}
+      onChange={(text) => {
+        setTyped(text)
+        onChange(text ? Number(text) : undefined)
+      }}
+      onBlur={() => setTyped(undefined)}
       {...rest}
     />
   )
