@@ -21,7 +21,7 @@ func (p *project) node() {
 	case (pnpmLock == "pnpm-lock.yaml" || npmLock == "" && p.nearest("pnpm-workspace.yaml") != "") && p.source(pnpmLock):
 		runner = "pnpm"
 		if _, err := exec.LookPath(runner); err != nil {
-			runner = "corepack pnpm"
+			runner = "npx --yes pnpm" // It also puts pnpm on the PATH of scripts.
 		}
 		p.setUp(runner, "install --frozen-lockfile --prefer-offline")
 		p.allowLocked(p.text(pnpmLock), `tarball: '?`)
