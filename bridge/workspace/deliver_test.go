@@ -8,6 +8,7 @@ import (
 	"github.com/stretchr/testify/require"
 
 	"kaiwu/bridge/protocol"
+	"kaiwu/bridge/workspace/internal/git"
 	"kaiwu/internal/testkit"
 )
 
@@ -108,6 +109,39 @@ func TestAcceptAfterARefusalSucceeds(t *testing.T) {
 	p.sh("grep -qx a a; rm .git/refs/heads/main.lock")
 	a.accept()
 	require.Equal(t, "agent\n", testkit.ReadFile(t, p.root, "a"))
+}
+
+func TestADeliveryThatStoppedHalfwayYieldsToWhatTheUserDidSince(t *testing.T) {
+	t.Parallel()
+	const unlock = "rm .git/index.lock; "
+	for name, c := range map[string]struct{ since, a, status, log string }{
+		"nothing":                {"true", "agent", "", ""},
+		"left a lock of its git": {"sleep 0.1; : >.git/HEAD.lock", "agent", "", ""},
+		"committed other work":   {unlock + "echo mine >other; git commit -qm mine other", "agent", "", "mine\n"},
+		"committed the file":     {unlock + "echo mine >a; git commit -qm mine a", "mine", "", "mine\n"},
+		"caught up and undid":    {unlock + "git reset -q --hard; echo a >a", "a", "\n M a", ""},
+	} {
+		t.Run(name, func(t *testing.T) {
+			t.Parallel()
+			p := newProject(t, files{"a": "a\n", "b": "b\n", "other": ""})
+			a := p.attempt("echo agent | tee a >b")
+			d := &delivery{DeliverRequest: a.request(protocol.DeliverMerge), home: p.home}
+			var err error
+			d.repository, _, err = git.Open(t.Context(), p.root)
+			require.NoError(t, err)
+			d.store, err = git.NewStore(p.home.Path("deliveries", a.id), d.repository)
+			require.NoError(t, err)
+			require.NoError(t, d.begin(t.Context()))
+
+			p.sh(c.since)
+			_, err = deliver(t.Context(), p.home, d.DeliverRequest)
+			require.NoError(t, err)
+			p.requireNoLitter()
+			require.Equal(t, c.a+"\nagent", p.sh("cat a b"))
+			require.Equal(t, clean+c.status, p.status())
+			require.Equal(t, c.log+"Do the work\nChange files", p.git("log", "--format=%s"))
+		})
+	}
 }
 
 func TestAcceptFollowsTheBranch(t *testing.T) {

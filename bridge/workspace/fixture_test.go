@@ -190,7 +190,7 @@ func (a *attempt) accept() protocol.Delivery {
 }
 
 // refused requires that Accept fails with code, and changes no byte of the repository.
-func (a *attempt) refused(code string) *protocol.Problem {
+func (a *attempt) refused(code string) protocol.Problem {
 	a.p.Helper()
 	before := contents(a.p, a.p.root, "")
 	_, err := deliver(a.p.Context(), a.p.home, a.request(protocol.DeliverMerge))
@@ -198,12 +198,13 @@ func (a *attempt) refused(code string) *protocol.Problem {
 	return requireProblem(a.p, err, code)
 }
 
-func requireProblem(t testing.TB, err error, code string) (found *protocol.Problem) {
+func requireProblem(t testing.TB, err error, code string) protocol.Problem {
 	t.Helper()
+	var found *protocol.Problem
 	require.ErrorAs(t, err, &found)
 	require.Equal(t, code, found.Code, found.Message)
 	require.NotEmpty(t, found.Remedy)
-	return found
+	return *found
 }
 
 func (p *project) status() string {
