@@ -69,7 +69,8 @@ func Workbench(assets fs.FS) http.Handler {
 	files := http.FileServerFS(assets)
 	return http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
 		w.Header().Set("Content-Security-Policy", ContentSecurityPolicy)
-		w.Header().Set("Referrer-Policy", "no-referrer")
+		// The window tells its own page from others by the Referer.
+		w.Header().Set("Referrer-Policy", "same-origin")
 		// The names of these files change with their content.
 		if strings.HasPrefix(r.URL.Path, "/assets/") {
 			w.Header().Set("Cache-Control", "max-age=31536000, immutable")
