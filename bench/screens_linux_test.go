@@ -33,8 +33,8 @@ func browse(b *testing.B, r *rig.Rig, t *table, column string, scene ...string) 
 }
 
 func (g *growing) measureScreens() {
-	running := g.outside.Dispatch()
-	browse(g.b, g.Rig, g.table, g.column, "store", g.words[41], fmt.Sprint(running.ID), running.Attempts[0].DispatchID, g.outside.Inbox)
+	running := g.outside.Dispatch(rig.Fields{"constraints": []string{g.words[41]}})
+	browse(g.b, g.Rig, g.table, g.column, "store", fmt.Sprint(running.ID), running.Attempts[0].DispatchID, g.outside.Inbox, g.words[41])
 	g.Act(running.ID, "cancel")
 	g.outside.Send()
 }
