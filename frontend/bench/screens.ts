@@ -15,7 +15,10 @@ const shown = (text: string) =>
   page.evaluate(
     (wanted) =>
       new Promise<number>((resolve) => {
-        const look = () => (document.querySelector('main')?.textContent.includes(wanted) ? resolve(Date.now()) : requestAnimationFrame(look))
+        const look = () =>
+          document.querySelector('main')?.textContent.includes(wanted)
+            ? resolve(Date.now())
+            : requestAnimationFrame(look)
         look()
       }),
     text,
@@ -46,7 +49,13 @@ async function inboxToScreen(quest: string, dispatch: string, inbox: string) {
     const title = `Step ${run} of the benchmark`
     const seen = shown(title)
     await sleep(1000)
-    const event = { schema: 'kaiwu.event/v1', id: `${dispatch}-${run}`, type: 'execution.progress', title, occurred_at: new Date() }
+    const event = {
+      schema: 'kaiwu.event/v1',
+      id: `${dispatch}-${run}`,
+      type: 'execution.progress',
+      title,
+      occurred_at: new Date(),
+    }
     const start = Date.now()
     appendFileSync(inbox, `${JSON.stringify({ ...event, payload: { dispatch_id: dispatch } })}\n`)
     return (await seen) - start
