@@ -165,14 +165,7 @@ func (c *checkout) isAsCommitted(edit git.Change) bool {
 }
 
 func (c *checkout) readFrozen(ctx context.Context) error {
-	snapshot := c.d.Repository.Uncommitted
-	if snapshot == nil {
-		return nil
-	}
-	if err := c.d.store.Import(ctx, c.d.home, snapshot.Layer); err != nil {
-		return err
-	}
-	frozen, err := c.d.store.Changes(ctx, snapshot.BaseTree, snapshot.Tree)
+	frozen, err := c.d.frozenChanges(ctx)
 	if err == nil {
 		err = c.d.toPointers(ctx, c.d.Parent, frozen)
 	}

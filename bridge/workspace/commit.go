@@ -105,6 +105,9 @@ func (d *delivery) commitOn(ctx context.Context, parent, message string, layer p
 	if _, conflict := errors.AsType[*git.Conflict](err); conflict && d.usesLFS() {
 		merged, err = d.mergeAsPointers(ctx, before, layer)
 	}
+	if conflict, ok := errors.AsType[*git.Conflict](err); ok && layer == d.Result {
+		merged, err = d.mergeOverFrozen(ctx, before, conflict)
+	}
 	if conflict, ok := errors.AsType[*git.Conflict](err); ok {
 		refusal := problem(protocol.ProblemConflict, "Retry the Quest on the branch as it is now, or accept it as a branch.",
 			"The result conflicts with %s in %s. Nothing was changed.", d.Repository.Branch, git.Name(conflict.Paths))
@@ -114,6 +117,36 @@ func (d *delivery) commitOn(ctx context.Context, parent, message string, layer p
 		return "", err
 	}
 	return d.commitTree(ctx, parent, message, merged)
+}
+
+// mergeOverFrozen clears a conflict in files that the user has since committed
+// just as they were frozen: the agent started from those very files.
+func (d *delivery) mergeOverFrozen(ctx context.Context, onto string, conflict *git.Conflict) (string, error) {
+	frozen, err := d.frozenChanges(ctx)
+	if err != nil {
+		return "", err
+	}
+	frozen = slices.DeleteFunc(frozen, func(change git.Change) bool { return !slices.Contains(conflict.Paths, change.Path) })
+	if asFrozen, err := d.store.Overlay(ctx, onto, frozen); err != nil || len(frozen) == 0 || asFrozen != onto {
+		return "", cmp.Or(err, error(conflict))
+	}
+	undone, err := d.store.Overlay(ctx, onto, git.Reversed(frozen))
+	if err != nil {
+		return "", err
+	}
+	return d.store.Stack(ctx, d.home, undone, d.Result)
+}
+
+// frozenChanges returns the uncommitted work that the result includes.
+func (d *delivery) frozenChanges(ctx context.Context) ([]git.Change, error) {
+	snapshot := d.Repository.Uncommitted
+	if snapshot == nil {
+		return nil, nil
+	}
+	if err := d.store.Import(ctx, d.home, snapshot.Layer); err != nil {
+		return nil, err
+	}
+	return d.store.Changes(ctx, snapshot.BaseTree, snapshot.Tree)
 }
 
 // commitTree returns parent itself if that has all of tree already.

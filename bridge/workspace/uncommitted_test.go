@@ -31,6 +31,22 @@ func TestIncludedWorkIsFrozenWithoutTouchingTheRepository(t *testing.T) {
 	require.Equal(t, clean+"\n M outside\n?? app/later", p.status())
 }
 
+func TestIncludedWorkThatWasCommittedMeanwhileIsNoConflict(t *testing.T) {
+	t.Parallel()
+	p := newProject(t, files{"edit": "old\n"})
+	p.sh("echo mine >edit; echo mine >new")
+	p.include()
+	a := p.attempt("echo agent >edit; echo agent >>new")
+
+	p.sh("echo other >edit; git add -A; git commit -qm other")
+	require.Equal(t, []string{"edit", "new"}, a.refused(protocol.ProblemConflict).Files)
+	p.sh("echo mine >edit; git commit -qam mine")
+	a.accept()
+
+	require.Equal(t, "agent\nmine\nagent", p.sh("cat edit new"))
+	require.Equal(t, clean, p.status())
+}
+
 func TestWithNoUncommittedWorkThereIsNoBundle(t *testing.T) {
 	t.Parallel()
 	p := newProject(t, files{"a": "a\n"})
