@@ -56,9 +56,10 @@ linters:
           files: ["${base-path}/api/**", "${base-path}/app/**", "${base-path}/store/**", "!$test"]
           deny:
             - { pkg: kaiwu/bridge/scripted, desc: the planes share bridge/protocol alone }
+        # The app's tests drive it through the API.
         app:
           list-mode: lax
-          files: ["${base-path}/app/**", "${base-path}/store/**"]
+          files: ["${base-path}/app/**", "${base-path}/store/**", "!$test"]
           deny:
             - { pkg: kaiwu/api, desc: "imports run api → app → store" }
         store:
@@ -94,6 +95,9 @@ linters:
             - { pkg: github.com/pkg/browser, desc: only app/launcher.go starts processes }
             - { pkg: github.com/zalando/go-keyring, desc: only app/launcher.go reads the keyring }
             - { pkg: github.com/godbus/dbus, desc: only app/launcher.go reads the keyring }
+    errcheck:
+      # It asserts the refusal itself, and returns it for a closer look.
+      exclude-functions: [(*kaiwu/internal/rig.Rig).Refused]
     forbidigo:
       analyze-types: true
       forbid:
@@ -115,4 +119,7 @@ linters:
         path-except: ^(api|app|store|bridge/protocol)/
       - linters: [forbidigo]
         path: ^app/launcher\.go$|_test\.go$
+      # go-json-experiment/json has this option, which staticcheck does not know.
+      - linters: [staticcheck]
+        text: "SA5008: .* `embed` tag option"
     paths: [frontend/node_modules]
