@@ -187,6 +187,7 @@ export const common = {
     keyring_missing: ['No keyring is available', '没有可用的钥匙串'],
     prerequisite: ['Accept its prerequisite first', '请先接受它的前置任务'],
     stale: ['The result is stale', '结果已过时'],
+    delivery_unfinished: ['The delivery is not finished yet', '交付尚未完成'],
     no_diff: ['There is no diff', '没有差异'],
     merge_conflict: ['It conflicts with the branch. Nothing was changed', '与分支冲突，未做任何改动'],
     uncommitted_overlap: [

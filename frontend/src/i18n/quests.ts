@@ -315,6 +315,19 @@ export const quests = {
     none: ['This attempt left no transcript.', '这次尝试没有留下过程记录。'],
   },
   note: {
+    cache_not_saved: ['The dependency cache was not saved', '依赖缓存未能保存'],
+    copy_missing: ['A file to copy in is missing', '找不到要复制的文件'],
+    copy_withheld: ['Some files are left out of the result', '部分文件未包含在结果中'],
+    index_unreadable: [
+      'Ignored files that the agent added are not in the result',
+      '智能体添加的被忽略文件未包含在结果中',
+    ],
+    lfs_missing: ['Some LFS files are not downloaded', '部分 LFS 文件尚未下载'],
+    no_partial_result: ['The partial diff was lost', '未能保留部分差异'],
+    read_path_hidden: ['A path stays hidden from the sandbox', '某个路径仍对沙箱隐藏'],
+    submodule_edited: ['Edits in submodules are not in the result', '子模块中的改动未包含在结果中'],
+    submodule_missing: ['A submodule is empty', '子模块为空'],
+    other: ['Note', '提示'],
     single_sandbox: [
       'KAIWU’s sandbox alone covered this attempt, since the harness has none that starts inside it.',
       '此执行器没有可嵌套的沙箱，本次尝试仅由开物的沙箱保护。',

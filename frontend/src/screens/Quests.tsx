@@ -1,6 +1,6 @@
 import { t } from 'i18next'
 import { Columns3, FileDown, Layers, List, Search, SearchX, Sparkles } from 'lucide-react'
-import { useRef, useState, type ReactNode } from 'react'
+import { useEffect, useRef, useState, type ReactNode } from 'react'
 import { useCounts, useHarnesses, useProjects, useQuests } from '@/api/queries'
 import type { QuestFilter, Risk, Status, Summary } from '@/api/types'
 import { useCommand } from '@/lib/commands'
@@ -15,6 +15,7 @@ import { Empty, Loaded } from '@/ui/States'
 import { countOf, StatusIcon, STATUSES, UNDER_WAY } from '@/ui/Status'
 import { VirtualList } from '@/ui/VirtualList'
 import { RISKS } from './editor/form'
+import { useUsualProject } from './projects/usual'
 import { QuestCard, QuestRow, ROW_HEIGHT } from './QuestRow'
 
 const COLUMNS: Status[][] = [
@@ -35,6 +36,10 @@ export function Quests() {
   const [sort, setSort] = useSaved<NonNullable<QuestFilter['sort']>>('quests.sort', 'newest')
   const { status, project, harness, q } = params
   const filter = { status, project, harness, q, risk: params.risk as Risk | undefined }
+  const [, setUsual] = useUsualProject()
+  useEffect(() => {
+    if (project) setUsual(project)
+  }, [project, setUsual])
   const counts = useCounts(filter).data
   const total = status ? countOf(counts, status.split(',') as Status[]) : counts?.total
   useCommand({ label: t('list.switchView'), keys: 'b', run: () => setView(view === 'list' ? 'board' : 'list') })

@@ -3,6 +3,8 @@ import { t } from 'i18next'
 import { RotateCw, type LucideIcon } from 'lucide-react'
 import type { ReactNode } from 'react'
 import { explain } from '@/api/problem'
+import type { Schemas } from '@/api/types'
+import { translated } from '@/i18n'
 import { useSettled } from '@/lib/hooks'
 import { Button } from './Button'
 import { Notice } from './Notice'
@@ -68,6 +70,15 @@ export function ErrorNotice({
       {files.length > 0 && <CodeList items={files} />}
     </Notice>
   )
+}
+
+/** Facts about a repository or an attempt that are no failure. */
+export function NoteNotices({ notes }: { notes: Schemas['Note'][] }) {
+  return notes.map(({ code, message }, index) => (
+    <Notice key={index} title={translated(`note.${code}`) ?? t('note.other')}>
+      <Sentence>{message}</Sentence>
+    </Notice>
+  ))
 }
 
 export function CodeList({ items }: { items: readonly string[] }) {

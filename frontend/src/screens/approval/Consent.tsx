@@ -8,8 +8,8 @@ import { Button } from '@/ui/Button'
 import { Checkbox, Field, Input, NumberInput } from '@/ui/Fields'
 import { Notice } from '@/ui/Notice'
 import { Fold } from '@/ui/Page'
-import { CodeList, ErrorNotice } from '@/ui/States'
-import { Sentence } from '@/ui/Text'
+import { CodeList, ErrorNotice, NoteNotices } from '@/ui/States'
+
 import { changedTerms } from '../timeline/describe'
 
 /**
@@ -60,11 +60,7 @@ export function Cautions({ card, onInclude }: { card: Card; onInclude?: () => vo
           />
         ),
       )}
-      {card.repository?.notes
-        .filter(({ code }) => code !== 'uncommitted_left_out')
-        .map(({ code, message }) => (
-          <Notice key={code} title={<Sentence>{message}</Sentence>} />
-        ))}
+      <NoteNotices notes={card.repository?.notes ?? []} />
     </div>
   )
 }

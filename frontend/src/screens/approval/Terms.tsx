@@ -183,7 +183,7 @@ export function Terms({
             ({ name, Icon, now, before }) =>
               Icon && (
                 <div key={name} className={clsx('flex gap-x-3 px-3.5 py-2 @max-sm:flex-col', before && 'bg-warn-soft')}>
-                  <dt className="text-muted flex w-28 shrink-0 gap-2">
+                  <dt className="text-muted flex w-30 shrink-0 gap-2">
                     <Icon className="mt-0.5" />
                     {t(`field.${name}`)}
                   </dt>

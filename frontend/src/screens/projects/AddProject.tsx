@@ -11,7 +11,8 @@ import { Button } from '@/ui/Button'
 import { Dialog, type Closable } from '@/ui/Dialog'
 import { Field, Input } from '@/ui/Fields'
 import { Notice } from '@/ui/Notice'
-import { Code, Sentence } from '@/ui/Text'
+import { NoteNotices } from '@/ui/States'
+import { Code } from '@/ui/Text'
 import { tidy } from '../editor/form'
 import { parseVariables, variableLines } from '../variables'
 import { inspect, ProjectList } from './terms'
@@ -88,9 +89,7 @@ function Confirm({ found, onBack, onClose }: Closable & { found: Schemas['Inspec
       <Field label={t('common.name')}>
         <Input value={form.name} onChange={(name) => set({ name })} />
       </Field>
-      {notes.map(({ code, message }) => (
-        <Notice key={code} title={<Sentence>{message}</Sentence>} />
-      ))}
+      <NoteNotices notes={notes} />
       {!!suggestion?.sources.length && (
         <Notice tone="accent" title={t('projects.suggested', { sources: formatList(suggestion.sources) })} />
       )}

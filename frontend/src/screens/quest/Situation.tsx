@@ -6,12 +6,13 @@ import { formatMoment } from '@/lib/format'
 import { href, navigate } from '@/lib/route'
 import { Button } from '@/ui/Button'
 import { Notice } from '@/ui/Notice'
-import { CodeList } from '@/ui/States'
+import { CodeList, NoteNotices } from '@/ui/States'
 import { waitingReason } from '@/ui/Status'
 import { Code, Sentence, Visible } from '@/ui/Text'
 import { QuestLink } from '../editor/Pickers'
 import { actorName } from '../timeline/describe'
 import { RETRYABLE, type Intent } from './Actions'
+import { isRoutine } from './attempts'
 
 /** Where the Quest stands, and what is out of the ordinary in the attempt on screen. */
 export function Situation({ quest, run, open }: { quest: Quest; run?: Run; open: (intent: Intent) => void }) {
@@ -39,6 +40,7 @@ export function Situation({ quest, run, open }: { quest: Quest; run?: Run; open:
         </Notice>
       )}
       {run?.failure && <Failed failure={run.failure} quest={quest} />}
+      {run && <NoteNotices notes={run.notes.filter((note) => !isRoutine(note))} />}
       {run?.self_reported && (
         <Notice tone="warn" title={t('quest.selfReported')}>
           <p>{t('quest.selfReportedHint')}</p>

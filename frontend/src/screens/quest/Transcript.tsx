@@ -23,7 +23,7 @@ import { Loaded } from '@/ui/States'
 import { Markdown, Sentence, Visible } from '@/ui/Text'
 import { VirtualList, type ListHandle } from '@/ui/VirtualList'
 import { Log } from '../review/Evidence'
-import { isActive } from './attempts'
+import { isActive, isRoutine } from './attempts'
 
 interface Step {
   key: number
@@ -94,9 +94,7 @@ function Steps({ run, entries }: { run: Run; entries: Entry[] }) {
             </p>
           </div>
         )}
-        {run.notes.map(({ code, message }, index) => (
-          <Remark key={index}>{translated(`note.${code}`) ?? message}</Remark>
-        ))}
+        {run.notes.some(isRoutine) && <Remark>{t('note.single_sandbox')}</Remark>}
         {run.files.some(({ name }) => name === 'setup.log') && (
           <Folded
             icon={Terminal}

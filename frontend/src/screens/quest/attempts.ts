@@ -2,6 +2,9 @@ import type { Attempt, Quest } from '@/api/types'
 
 export const isActive = (attempt: Attempt) => attempt.status === 'queued' || attempt.status === 'running'
 
+/** True of every attempt of some harnesses, so it needs no place above the review. */
+export const isRoutine = (note: Attempt['notes'][number]) => note.code === 'single_sandbox'
+
 export const hasResult = (attempt: Attempt) => attempt.status === 'completed' || !!attempt.change?.files
 
 export const canAccept = (quest: Quest, attempt: Attempt) =>

@@ -32,7 +32,7 @@ export function Review({ quest, run }: { quest: Quest; run: Run }) {
       {(notes) => {
         const evidence = (
           <div className="@container">
-            <div className="grid grid-cols-1 items-start gap-3 @2xl:grid-cols-2 @2xl:*:only:col-span-2">
+            <div className="grid grid-cols-1 gap-3 @2xl:grid-cols-2 @2xl:*:only:col-span-2">
               {(quest.requires_write || run.checks.length > 0) && <Checks run={run} />}
               <Criteria
                 criteria={run.acceptance_criteria}
