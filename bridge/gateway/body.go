@@ -59,7 +59,7 @@ type tool struct {
 	Tools     []tool         `json:"tools"`
 	Schema    jsontext.Value `json:"input_schema"`
 	Functions jsontext.Value `json:"functionDeclarations"`
-	Others    members        `json:",embed"` //nolint:staticcheck // It does not know this option.
+	Others    members        `json:",embed"`
 }
 
 // input is the tools that a Responses request offers among its messages.
