@@ -82,6 +82,13 @@ test('terms that change under the reader, and high risk, each need a second step
   await click('I have read them')
 
   await ui.page.getByText('Schedule and repair').click()
+  await field('Start at').pressSequentially('01')
+  await click('Approve for later')
+  await dialog().getByRole('textbox').fill(String(id))
+  await click('Approve and run', dialog())
+  await see('A time is incomplete')
+  await click('Close')
+
   await field('Start at').fill('2099-01-01T09:00')
   await click('Approve for later')
   expect(await button('Approve and run', dialog()).isDisabled()).toBe(true)

@@ -32,7 +32,7 @@ test('a Quest is created, approved, watched, commented on, retried and accepted'
   await page.keyboard.press('c')
   await field('Title').fill('Greet the world')
   await field('Goal').fill(
-    '!say Editing now.\n!run echo "hello wrld" > greeting.txt\n!run sleep 2\n!say I **greeted** it.',
+    '!say Editing now.\n!run echo "hello wrld" > greeting.txt\n!run sleep 3\n!say I **greeted** it.',
   )
   await field('Acceptance criteria 1').fill('It greets the world')
   await page.keyboard.press('Control+Enter')
@@ -40,7 +40,7 @@ test('a Quest is created, approved, watched, commented on, retried and accepted'
   await see('grep -q world greeting.txt')
   await click('Approve and run')
 
-  await see('Editing now.')
+  await page.getByRole('region', { name: 'Activity' }).getByText('Editing now.').waitFor()
   await see('0/1 passed')
   await see('hello wrld')
   await click('Comment on line 1')

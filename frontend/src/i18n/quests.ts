@@ -249,6 +249,7 @@ export const quests = {
     start_at_hint: ['When empty, as soon as it can.', '留空则尽快开始。'],
     expires_at: ['Expires at', '过期时间'],
     expires_at_hint: ['The approval lapses if nothing has started.', '届时仍未开始，批准即失效。'],
+    halfTyped: ['A time is incomplete. Finish it, or clear it.', '时间填写不完整，请补全或清空。'],
     repairRounds: ['Repair rounds', '修复轮数'],
     repairRoundsHint: ['More tries after failed checks, within the budget.', '检查未通过时，在预算内继续尝试。'],
     stack: ['Start on unaccepted results', '基于尚未接受的结果开始'],

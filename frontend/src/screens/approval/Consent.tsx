@@ -78,8 +78,13 @@ export function RiskField({ id, value, onChange }: { id: number; value: string; 
 export const riskConfirmed = (card: Card, typed = '') =>
   card.brief.risk_level !== 'high' || typed.normalize('NFKC').replace('#', '').trim() === String(card.quest_id)
 
+// A browser reports a half-typed time as empty, which would mean "start now".
+const HALF_TYPED = 'half-typed'
+
 /** A Schedule whose times are still as typed, in the person's time zone. */
 export function asSchedule({ start_at, expires_at, ...rest }: Schedule): Schedule {
+  if (start_at === HALF_TYPED || expires_at === HALF_TYPED)
+    throw new Problem({ code: 'invalid', message: t('approval.halfTyped') })
   const instant = (local?: string) => (local ? new Date(local).toISOString() : undefined)
   return { ...rest, start_at: instant(start_at), expires_at: instant(expires_at) }
 }
@@ -99,8 +104,11 @@ export function ScheduleFields({ value, onChange, cards }: ScheduleProps) {
             <Input
               type="datetime-local"
               max="9999-12-31T23:59"
-              value={value[name] ?? ''}
+              value={value[name] === HALF_TYPED ? '' : (value[name] ?? '')}
               onChange={(local) => onChange({ [name]: local })}
+              onKeyUp={({ currentTarget: input }) =>
+                onChange({ [name]: input.validity.badInput ? HALF_TYPED : input.value })
+              }
             />
           </Field>
         ))}

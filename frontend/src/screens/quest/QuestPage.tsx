@@ -3,6 +3,7 @@ import { t } from 'i18next'
 import { lazy, Suspense, useState } from 'react'
 import { questQuery, useHarnessLabel } from '@/api/queries'
 import type { Quest } from '@/api/types'
+import { useWiderThan } from '@/lib/hooks'
 import { href, navigate, useRoute } from '@/lib/route'
 import { Select } from '@/ui/Fields'
 import { Page, Tabs } from '@/ui/Page'
@@ -29,6 +30,7 @@ export function QuestPage({ id, view }: { id: number; view?: string }) {
 function Workspace({ quest, wanted }: { quest: Quest; wanted?: string }) {
   const { params } = useRoute()
   const label = useHarnessLabel()
+  const roomy = useWiderThan(1220)
   const [intent, setIntent] = useState<Intent>()
   const runs = quest.attempts.map((attempt) => ({ ...attempt, questId: quest.id }))
   const run = runs.find(({ number }) => number === Number(params.attempt ?? usualAttempt(quest)))
@@ -62,7 +64,7 @@ function Workspace({ quest, wanted }: { quest: Quest; wanted?: string }) {
               onChange={(attempt) => navigate(href(`/quests/${quest.id}/${view}`, { attempt }), { replace: true })}
               options={runs.map(({ number, harness, status }) => ({
                 value: String(number),
-                label: `${t('quest.attempt', { number })} · ${label(harness)} · ${t(`attempt.${status}`)}`,
+                label: `${t('quest.attempt', { number })} · ${roomy ? label(harness) : harness} · ${t(`attempt.${status}`)}`,
               }))}
             />
           </>
