@@ -2,10 +2,11 @@ import i18next from 'i18next'
 import { common } from './common'
 import { quests } from './quests'
 import { records } from './records'
+import { results } from './results'
 import { setup } from './setup'
 
 /** Every message is `[English, Simplified Chinese]`, so neither can be left out. */
-export const messages = { ...common, ...quests, ...records, ...setup }
+export const messages = { ...common, ...quests, ...records, ...results, ...setup }
 
 type English<Tree> = {
   [Key in keyof Tree]: Tree[Key] extends readonly [infer Text, string] ? Text : English<Tree[Key]>
