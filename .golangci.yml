@@ -116,6 +116,9 @@ linters:
   exclusions:
     presets: [std-error-handling]
     rules:
+      # An option of JSON v2 that staticcheck does not know.
+      - linters: [staticcheck]
+        text: unknown `embed` tag option
       - linters: [forbidigo]
         path-except: ^(api|app|store|bridge/protocol)/
       - linters: [forbidigo]

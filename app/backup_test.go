@@ -44,7 +44,7 @@ func TestABackupOfARunningKAIWURestoresItsResultsAndRunsNothingAgain(t *testing.
 	require.FileExists(t, filepath.Join(restored.Replaced, "kaiwu.db"))
 	r.Serve()
 
-	_ = r.Refused(404, "GET", rig.QuestPath(later.ID, ""), nil)
+	r.Refused(404, "GET", rig.QuestPath(later.ID, ""), nil)
 	require.Equal(t, app.StatusAwaitingApproval, r.Quest(waiting.ID).Status)
 	require.Equal(t, protocol.ReasonInterrupted, r.Await(running.ID, app.StatusFailed).Attempts[0].Failure.Reason)
 	r.Act(done.ID, "accept", rig.Fields{"attempt": 1})

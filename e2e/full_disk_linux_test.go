@@ -72,7 +72,7 @@ func TestAFullDiskFailsTheAttemptClearlyAndCorruptsNothing(t *testing.T) {
 	r.Eventually("the agent's command", func() bool { return countProcesses(t, sleep) == 1 })
 	free := fillDisk(t)
 	require.Equal(t, "disk_full", r.Refused(507, "POST", "/v1/quests", rig.Draft("!say Never")).Code)
-	_ = r.Refused(507, "POST", rig.QuestPath(waiting.ID, "/approve"), rig.Fields{"digest": waiting.Digest})
+	r.Refused(507, "POST", rig.QuestPath(waiting.ID, "/approve"), rig.Fields{"digest": waiting.Digest})
 	r.Kill()
 	r.Serve()
 	require.Equal(t, app.StatusAwaitingApproval, r.Quest(waiting.ID).Status)

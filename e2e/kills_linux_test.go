@@ -213,7 +213,7 @@ func (s *storm) checkRecord(t *testing.T) {
 	folders, err := filepath.Glob(filepath.Join(s.Home.Outbox("dsh"), "*"))
 	require.NoError(t, err)
 	require.Len(t, folders, dispatches, "each folder of the Outbox is one recorded attempt")
-	_ = s.Refused(404, "GET", rig.QuestPath(int64(len(s.quests)+2), ""), nil)
+	s.Refused(404, "GET", rig.QuestPath(int64(len(s.quests)+2), ""), nil)
 	require.Positive(t, outcomes["attempts "+protocol.StatusCompleted])
 	var integrity string
 	require.NoError(t, openDatabase(t, s.Rig).QueryRow(`PRAGMA integrity_check`).Scan(&integrity))

@@ -35,12 +35,12 @@ func (r *Rig) Must(method, path string, body, out any) {
 }
 
 // Refused makes a request that has to be refused with status.
-func (r *Rig) Refused(status int, method, path string, body any) *api.ProblemDetails {
+func (r *Rig) Refused(status int, method, path string, body any) api.ProblemDetails {
 	r.T.Helper()
 	var problem *api.ProblemDetails
 	require.ErrorAs(r.T, r.Call(method, path, body, nil), &problem, "%s %s", method, path)
 	require.Equal(r.T, status, problem.Status, problem.Detail)
-	return problem
+	return *problem
 }
 
 // Text reads an answer that is not JSON.

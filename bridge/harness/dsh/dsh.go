@@ -92,7 +92,7 @@ func launch(task harness.Task) (harness.Launch, error) {
 // cache, and it drops every variable whose name sounds like a secret.
 func runner(task harness.Task) string {
 	var script strings.Builder
-	script.WriteString("while [ \"$1\" != -- ]; do shift; done\nshift\nunset NODE_COMPILE_CACHE DEEPSEEK_BASE_URL\nexec")
+	script.WriteString("while [ \"$1\" != -- ]; do shift; done\nshift\nunset NODE_COMPILE_CACHE DEEPSEEK_BASE_URL NO_COLOR\nexec")
 	var words []string
 	if task.Nest {
 		words = []string{task.Bubblewrap, "--ro-bind", "/", "/", "--dev", "/dev", "--proc", "/proc", "--die-with-parent"}
