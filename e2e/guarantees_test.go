@@ -125,7 +125,7 @@ func TestGuarantee3TheBridgeTrustsNoFolder(t *testing.T) {
 	})
 
 	refusals := map[string]string{
-		copyAs(uuid.NewString(), func(_, text string) string { return strings.Replace(text, `"approved"`, `"pending"`, 1) }):  "/approval/status",
+		copyAs(uuid.NewString(), func(_, text string) string { return strings.Replace(text, `"approved"`, `"pending"`, 1) }):  "approval.status",
 		copyAs(uuid.NewString(), func(name, text string) string { return map[string]string{protocol.QuestFile: text}[name] }): protocol.ApprovalFile,
 		handWritten: "signature",
 		edited:      "changed after it was approved",

@@ -89,7 +89,8 @@ func launch(task harness.Task) (harness.Launch, error) {
 
 // runner is the script that DSH gives bubblewrap's arguments, "--" and a
 // command. DSH's own arguments would leave the agent no place for a build
-// cache, and it drops every variable whose name sounds like a secret.
+// cache, it drops every variable whose name sounds like a secret, and its
+// NO_COLOR would fail tests that pass as checks.
 func runner(task harness.Task) string {
 	var script strings.Builder
 	script.WriteString("while [ \"$1\" != -- ]; do shift; done\nshift\nunset NODE_COMPILE_CACHE DEEPSEEK_BASE_URL NO_COLOR\nexec")
