@@ -77,3 +77,18 @@ func TestATaskListWithOneBadTaskImportsNothing(t *testing.T) {
 	require.Empty(t, listed(r, ""))
 	require.Contains(t, r.Refused(422, "POST", "/v1/quests/import", app.TaskList{Project: rig.Project, Markdown: "Only prose"}).Detail, "no task")
 }
+
+func TestTasksThatShareATitleAndDifferAreBothImported(t *testing.T) {
+	t.Parallel()
+	r := rig.InProcess(t, nil)
+	const parser, server = "- [ ] Add tests\n  For the parser.\n", "- [ ] Add tests\n  For the server.\n"
+	list := app.TaskList{Project: rig.Project, Markdown: parser + server + parser}
+	var first, again app.Imported
+
+	r.Must("POST", "/v1/quests/import", list, &first)
+	r.Must("POST", "/v1/quests/import", list, &again)
+
+	require.Equal(t, []int64{1, 2}, first.Created)
+	require.Contains(t, r.Quest(2).Goal, "server")
+	require.Equal(t, app.Imported{Created: []int64{}, Existing: []int64{1, 2}}, again)
+}

@@ -49,6 +49,7 @@ func (a *App) ImportTasks(ctx context.Context, by Caller, list TaskList) (Import
 		return imported, err
 	}
 	err = a.db.Write(func(tx *store.Tx) error {
+		namesakes := map[string][]string{} // The details of the tasks that share a key.
 		for _, t := range tasks {
 			if t.done {
 				imported.Done++
@@ -62,6 +63,12 @@ func (a *App) ImportTasks(ctx context.Context, by Caller, list TaskList) (Import
 				return err
 			}
 			key := fmt.Sprintf("import:%d:%s", project.ID, protocol.Hash([]byte(strings.ToLower(t.title))))
+			if slices.Contains(namesakes[key], t.details) {
+				continue
+			}
+			if namesakes[key] = append(namesakes[key], t.details); len(namesakes[key]) > 1 {
+				key += fmt.Sprint(":", len(namesakes[key]))
+			}
 			q, isNew, err := a.propose(tx, proposal{project: project, spec: spec, origin: store.Origin{Actor: by.Actor, Kind: "import"}, key: key})
 			switch {
 			case err != nil:
@@ -70,7 +77,7 @@ func (a *App) ImportTasks(ctx context.Context, by Caller, list TaskList) (Import
 				return refused
 			case isNew:
 				imported.Created = append(imported.Created, q.ID)
-			case !slices.Contains(imported.Created, q.ID):
+			default:
 				imported.Existing = append(imported.Existing, q.ID)
 			}
 		}
