@@ -59,3 +59,39 @@ func TestAMalformedPlanIsReportedWithItsAnswerKept(t *testing.T) {
 		require.Equal(t, plan.ID, listed(r, "")[0], "no part of it was stored")
 	}
 }
+
+const twoReadOnlyQuests = `{"quests": [
+	{"title": "One", "goal": "g", "acceptance_criteria": [], "requires_write": false},
+	{"title": "Two", "goal": "g", "acceptance_criteria": [], "requires_write": false}]}`
+
+func TestANewPlanReplacesTheProposalsThatNobodyApproved(t *testing.T) {
+	t.Parallel()
+	r := rig.InProcess(t, nil)
+	outside := r.AddOutside("outside")
+	plan := answerPlan(r, outside, twoReadOnlyQuests)
+	r.Approve(2)
+	answerAgain := func(answer string) {
+		attempts := r.Retry(plan.ID, rig.Fields{"feedback": "Smaller steps"}).Attempts
+		outside.Send(rig.Line(attempts[len(attempts)-1].DispatchID, "completed", rig.Fields{"result": answer}))
+	}
+
+	answerAgain("No plan this time.")
+	require.Equal(t, []int64{3}, listed(r, "plan=1&status=awaiting_approval"))
+	answerAgain(twoReadOnlyQuests)
+
+	require.Equal(t, []int64{5, 4}, listed(r, "plan=1&status=awaiting_approval"))
+	require.Equal(t, app.StatusQueued, r.Quest(2).Status)
+	require.Equal(t, app.StatusCancelled, r.Quest(3).Status)
+	require.Nil(t, r.Verdict().Fault)
+}
+
+func TestAStandingApprovalDoesNotRunWhatAPlanProposes(t *testing.T) {
+	t.Parallel()
+	r := rig.InProcess(t, nil)
+	plan := answerPlan(r, r.AddOutside("outside"), twoReadOnlyQuests)
+	r.Must("PATCH", "/v1/projects/sample", rig.Fields{"standing_daily_tokens": 1000}, nil)
+
+	r.Must("PATCH", rig.QuestPath(2, ""), rig.Fields{"harness": "dsh", "depends_on": []int64{plan.ID}}, nil)
+
+	require.Equal(t, app.StatusAwaitingApproval, r.Quest(2).Status)
+}

@@ -128,6 +128,8 @@ func (a *App) harvestPlan(tx *store.Tx, q *store.Quest) error {
 		planned, proposals, fault := a.readPlan(q, attempt)
 		if fault != nil {
 			q.Plan.Error = "The answer is no plan: " + strings.TrimSuffix(fault.Error(), ".") + "."
+		} else if err := a.cancelEarlierProposals(tx, q); err != nil {
+			return err
 		}
 		ids := map[protocol.Text]int64{}
 		for i, p := range proposals {
@@ -145,6 +147,18 @@ func (a *App) harvestPlan(tx *store.Tx, q *store.Quest) error {
 		}
 	}
 	return nil
+}
+
+// cancelEarlierProposals keeps the plan that a retry replaces from being approved
+// along with the new one. What a person has approved of it stays.
+func (a *App) cancelEarlierProposals(tx *store.Tx, plan *store.Quest) error {
+	filter := store.QuestFilter{PlanID: plan.ID, Statuses: []string{StatusDraft, StatusAwaitingApproval}}
+	return eachQuest(tx.Reader, filter, func(q *store.Quest) error {
+		if len(q.Approvals) > 0 || q.CreatedAt.After(currentApproval(plan).ApprovedAt) {
+			return nil
+		}
+		return a.decide(tx, q, store.Decision{Status: StatusCancelled, By: system, Reason: fmt.Sprintf("Quest %d made a new plan.", plan.ID)})
+	})
 }
 
 // readPlan checks a whole plan before any of it is stored.

@@ -249,14 +249,22 @@ func (a *App) ProjectOf(file string) (innermost *store.Project, err error) {
 
 // branchFor returns the branch that a new Quest of the project takes.
 func (a *App) branchFor(ctx context.Context, project *store.Project) (string, error) {
-	if project.Branch != "" {
-		return project.Branch, nil
-	}
-	// HEAD is a line of text, and reading it spares each new Quest a process.
-	head, _ := os.ReadFile(filepath.Join(project.GitDir, "HEAD"))
-	if branch, ok := strings.CutPrefix(strings.TrimSpace(string(head)), "ref: refs/heads/"); ok && branch != ".invalid" {
+	if branch := knownBranch(project); branch != "" {
 		return branch, nil
 	}
 	found, err := a.inspect(ctx, protocol.InspectRequest{Path: project.Path})
 	return found.Branch, err
+}
+
+// knownBranch is the project's branch, or empty if only git can tell.
+func knownBranch(project *store.Project) string {
+	if project.Branch != "" {
+		return project.Branch
+	}
+	// HEAD is a line of text, and reading it spares each new Quest a process.
+	head, _ := os.ReadFile(filepath.Join(project.GitDir, "HEAD"))
+	if branch, ok := strings.CutPrefix(strings.TrimSpace(string(head)), "ref: refs/heads/"); ok && branch != ".invalid" {
+		return branch
+	}
+	return ""
 }

@@ -20,12 +20,14 @@ func (a *App) today() time.Time {
 func (c *catalog) withinStanding(project *store.Project, q *store.Quest) bool {
 	h, err := c.harness(q.Harness)
 	ownChecks := slices.ContainsFunc(q.Checks, func(check string) bool { return !slices.Contains(project.Checks, check) })
-	// A Quest that a person has already decided on stays theirs to decide.
-	return q.Status == StatusAwaitingApproval && len(q.Approvals) == 0 && !q.RequiresWrite && q.RiskLevel == "low" &&
+	// A Quest that a person has already decided on stays theirs to decide, and an agent's answer starts nothing.
+	return q.Status == StatusAwaitingApproval && len(q.Approvals) == 0 && q.Origin.PlanID == 0 && !q.RequiresWrite && q.RiskLevel == "low" &&
 		// Nothing keeps an outside bridge from writing.
 		err == nil && !h.outside() && q.Choice == store.Choice{Harness: project.Harness} && len(q.Compare) == 0 &&
 		!ownChecks && len(q.Network) == 0 && q.Uncommitted == nil &&
-		q.TimeoutSeconds <= project.TimeoutSeconds && q.TokenBudget <= project.TokenBudget
+		q.TimeoutSeconds <= project.TimeoutSeconds && q.TokenBudget <= project.TokenBudget &&
+		// Setup runs the branch's code with the project's hosts and files, and fills its cache.
+		(q.Branch == knownBranch(project) || q.Branch == protocol.DetachedHead && project.Branch == "")
 }
 
 // applyStanding approves the Quest in the name of the person who set the
