@@ -4,6 +4,8 @@ import (
 	"context"
 	"slices"
 
+	"github.com/go-json-experiment/json"
+
 	"kaiwu/bridge/protocol"
 	"kaiwu/store"
 )
@@ -168,7 +170,6 @@ func (a *App) Withdraw(by Caller, id int64) (*Quest, error) {
 	if err != nil {
 		return nil, err
 	}
-	a.rescheduleDependants()
 	return a.Quest(id)
 }
 
@@ -182,7 +183,33 @@ func (a *App) endApproval(tx *store.Tx, q *store.Quest, by protocol.Actor, how s
 	if err := tx.SaveApproval(q.ID, approval); err != nil {
 		return err
 	}
-	return a.commit(tx, q, by, "approval."+how, 0, approvalEnd{approval.ID})
+	tx.AfterCommit(a.rescheduleDependants)
+	// A retry that started nothing must not revive what a person rejected or cancelled.
+	var err error
+	if q.Decision, err = decisionSinceLastAttempt(tx.Reader, q.ID); err != nil {
+		return err
+	}
+	if err := a.commit(tx, q, by, "approval."+how, 0, approvalEnd{approval.ID}); err != nil || q.Decision == nil {
+		return err
+	}
+	return a.commit(tx, q, system, "quest."+q.Decision.Status, 0, q.Decision)
+}
+
+func decisionSinceLastAttempt(r store.Reader, id int64) (decision *store.Decision, err error) {
+	err = r.EachEntry(store.EntryFilter{QuestID: id, NoProgress: true}, func(entry store.Entry) error {
+		if entry.Kind != store.KindDecision {
+			return nil
+		}
+		switch entry.Type {
+		case entryDispatched:
+			decision = nil
+		case "quest." + StatusRejected, "quest." + StatusCancelled:
+			decision = new(store.Decision)
+			return json.Unmarshal(entry.Data, decision)
+		}
+		return nil
+	})
+	return decision, err
 }
 
 // outdated reports that an approval no longer covers what the Quest would do.

@@ -1,6 +1,7 @@
 package app_test
 
 import (
+	"errors"
 	"os"
 	"path/filepath"
 	"sync"
@@ -11,6 +12,7 @@ import (
 	"github.com/stretchr/testify/require"
 
 	"kaiwu/app"
+	"kaiwu/bridge"
 	"kaiwu/bridge/protocol"
 	"kaiwu/internal/rig"
 	"kaiwu/internal/testkit"
@@ -183,7 +185,7 @@ func TestAStandingApprovalCoversOnlyWhatItsRuleSays(t *testing.T) {
 	for _, beyond := range []rig.Fields{
 		{"requires_write": true, "risk_level": "low"}, {"risk_level": "medium"}, {"checks": []string{"curl example.com"}},
 		{"network": []string{"example.com"}}, onOutside, {"model": "dearer"}, {"compare": []rig.Fields{{"harness": "dsh"}}},
-		{"timeout_seconds": 100_000}, {"token_budget": 1001},
+		{"timeout_seconds": 100_000}, {"token_budget": 1001}, {"branch": "from-a-stranger"},
 	} {
 		require.Equal(t, app.StatusAwaitingApproval, r.Create("Goal", held, beyond).Status, beyond)
 	}
@@ -215,4 +217,44 @@ func TestAStandingApprovalRunsAQuestAndFreesWhatItDidNotUse(t *testing.T) {
 	r.Must("GET", "/v1/usage", nil, &usage)
 	require.Equal(t, int64(240), usage.Projects[0].StandingTokensToday)
 	require.InDelta(t, (200*0.14+40*0.28)/1e6, *usage.Projects[0].Cost, 1e-12)
+}
+
+func TestARetryThatNeverStartsLeavesARejectedResultRejected(t *testing.T) {
+	t.Parallel()
+	r := rig.InProcess(t, nil)
+	outside := r.AddOutside("outside")
+	quest := outside.Dispatch()
+	outside.Send(rig.Line(quest.Attempts[0].DispatchID, "completed"))
+	rejected := r.Act(quest.ID, "reject", rig.Fields{"reason": "Wrong approach"})
+	r.Retry(quest.ID, rig.Fields{"start_at": time.Now().Add(time.Hour)})
+
+	quest = r.Act(quest.ID, "withdraw")
+
+	require.Equal(t, app.StatusRejected, quest.Status)
+	require.Equal(t, rejected.Decision, quest.Decision)
+	require.Nil(t, r.Verdict().Fault)
+}
+
+// A background KAIWU exits when nothing is pending, and may ask at any moment.
+func TestNoWorkIsOverlookedBetweenAQuestAndTheOneThatWaitsForIt(t *testing.T) {
+	t.Parallel()
+	r := rig.InProcess(t, nil)
+	outside := r.AddOutside("outside")
+	first := outside.Dispatch()
+	second := outside.Dispatch(rig.Fields{"depends_on": []int64{first.ID}})
+	outside.Send(rig.Line(first.Attempts[0].DispatchID, "completed"))
+	r.Stop()
+	a, err := app.Open(app.Options{Home: r.Home, Presets: bridge.Presets(), Executable: testkit.Binary(t)})
+	require.NoError(t, err)
+	require.NoError(t, a.Watch())
+	_, err = a.Accept(a.LocalCaller(app.ChannelWindow), first.ID, app.Acceptance{Attempt: 1})
+	require.NoError(t, err)
+
+	pending, err := a.Pending()
+
+	require.NoError(t, err)
+	second, err = a.Quest(second.ID)
+	require.NoError(t, errors.Join(err, a.Close()))
+	require.False(t, pending, "an outside bridge needs no watching")
+	require.Equal(t, app.StatusQueued, second.Status)
 }

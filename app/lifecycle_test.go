@@ -32,6 +32,7 @@ type lifecycle struct {
 
 	draft, scheduled bool
 	decision         string
+	superseded       string // The decision before the latest approval.
 	attempts         []string
 	edits            int
 }
@@ -76,8 +77,14 @@ func (m *lifecycle) grant(t *rapid.T, action string, allowed bool) {
 	if !m.try(t, allowed, "POST", action, body) {
 		return
 	}
-	if m.decision, m.draft, m.scheduled = "", false, when == "later"; !m.scheduled {
+	if m.superseded, m.decision, m.draft, m.scheduled = m.decision, "", false, when == "later"; !m.scheduled {
 		m.attempts = append(m.attempts, protocol.StatusQueued)
+	}
+}
+
+func (m *lifecycle) unschedule() {
+	if m.scheduled {
+		m.scheduled, m.decision = false, m.superseded
 	}
 }
 
@@ -95,12 +102,13 @@ func (m *lifecycle) actions() map[string]func(*rapid.T) {
 		"edit": func(t *rapid.T) {
 			m.edits++
 			if m.try(t, !m.is(app.StatusQueued, app.StatusRunning, app.StatusCompleted), "PATCH", "", rig.Fields{"goal": fmt.Sprint("Goal ", m.edits), "draft": false}) {
-				m.draft, m.scheduled = false, false
+				m.draft = false
+				m.unschedule()
 			}
 		},
 		"withdraw": func(t *rapid.T) {
 			if m.try(t, m.is(app.StatusApproved), "POST", "/withdraw", nil) {
-				m.scheduled = false
+				m.unschedule()
 			}
 		},
 		"reject": func(t *rapid.T) {

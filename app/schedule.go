@@ -27,6 +27,18 @@ func (a *App) CatchUp() error {
 
 // Pending reports work that needs a process to stay and watch over it.
 func (a *App) Pending() (bool, error) {
+	if pending, err := a.underWay(); err != nil || pending || a.watcher.Load() == nil {
+		return pending, err
+	}
+	// What has only just ended may let others start, and the watcher may not have looked yet.
+	a.warn("scheduling", a.advance())
+	return a.underWay()
+}
+
+func (a *App) underWay() (bool, error) {
+	// No Quest may go from waiting to running between the two looks.
+	a.scheduler.turn.Lock()
+	defer a.scheduler.turn.Unlock()
 	attempts, err := a.db.SupervisedAttempts()
 	if err != nil || len(attempts) > 0 {
 		return true, err
