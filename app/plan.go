@@ -161,6 +161,11 @@ func (a *App) cancelEarlierProposals(tx *store.Tx, plan *store.Quest) error {
 	})
 }
 
+// Replaced reports a proposal that was cancelled because its plan was made anew.
+func (q *Quest) Replaced() bool {
+	return q.Origin.PlanID != 0 && q.Decision != nil && q.Decision.By == system && len(q.Attempts) == 0
+}
+
 // readPlan checks a whole plan before any of it is stored.
 func (a *App) readPlan(q *store.Quest, attempt *store.Attempt) ([]plannedQuest, []proposal, error) {
 	c := a.catalog.Load()

@@ -73,6 +73,8 @@ func questWaitCommand() *cobra.Command {
 		if err != nil {
 			return err
 		}
+		// What KAIWU cancelled for a newer plan is no part of the plan's outcome.
+		quests = slices.DeleteFunc(quests, func(q *app.Quest) bool { return plan != 0 && q.Origin.PlanID == plan && q.Replaced() })
 		if timeout != nil {
 			var stop context.CancelFunc
 			s.ctx, stop = context.WithTimeout(s.ctx, *timeout)

@@ -96,3 +96,20 @@ func TestAcceptNeverChoosesAmongComparedResults(t *testing.T) {
 	require.Equal(t, 1, asJSON[app.Quest](operator, 0, "quest", "accept", "1", "--attempt", "1").Decision.Attempt)
 	require.Regexp(t, `1 +outside +accepted.*\n2 +other +completed`, exits(r, 0, "quest", "compare", "1").Stdout)
 }
+
+func TestWaitingForAPlanLeavesOutTheProposalsThatItReplaced(t *testing.T) {
+	t.Parallel()
+	r := rig.Start(t)
+	outside := r.AddOutside("outside")
+	complete := func(q *app.Quest) {
+		answer := rig.Fields{"result": `{"quests": [{"title": "One", "goal": "g", "acceptance_criteria": []}]}`}
+		outside.Send(rig.Line(q.Attempts[len(q.Attempts)-1].DispatchID, "completed", answer))
+	}
+	r.Must("POST", "/v1/plans", rig.Fields{"project": rig.Project, "goal": "Plan it", "harness": outside.Name}, nil)
+	complete(r.Approve(1))
+	complete(r.Retry(1))
+	complete(r.Approve(3))
+
+	exits(r, 0, "quest", "wait", "--plan", "1")
+	exits(r, 5, "quest", "wait", "2")
+}
