@@ -89,10 +89,11 @@ func measurePeer(b *testing.B, t *table, w *writer) {
 	time.Sleep(5 * time.Second)
 	t.set(rowMemory, peerColumn, "%d MB", memory(b, server.Process.Pid, "VmRSS"))
 	t.time(rowList, peerColumn, medianOf(11, peer.getter("/api/tasks")))
-	t.set(rowRead, peerColumn, "%.0f/s", peer.wrk("/api/task/TASK-%s", upTo(1000)))
 	t.rate(rowCreate, peerColumn, 50, timed(func() {
 		for range 50 {
 			peer.do("POST", "/api/tasks", rig.Fields{"title": w.text(6), "description": w.text(50)})
 		}
 	}))
+	// Last, since it is still answering these long after wrk has left.
+	t.set(rowRead, peerColumn, "%.0f/s", peer.wrk("/api/task/TASK-%s", upTo(1000)))
 }
