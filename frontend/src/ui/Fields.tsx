@@ -168,7 +168,7 @@ export function Checkbox({ checked, onChange, hint, disabled, radio, children }:
         checked={checked}
         disabled={disabled}
         onChange={(event) => onChange(event.target.checked)}
-        className="mt-[3px] size-3.5 shrink-0 focus-visible:outline-offset-1"
+        className="mt-[3px] size-3.5 shrink-0 focus-visible:outline-offset-1 disabled:opacity-60"
       />
       <span className="min-w-0 wrap-anywhere">
         {children}
