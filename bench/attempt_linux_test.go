@@ -38,6 +38,7 @@ func BenchmarkAttempt(b *testing.B) {
 		for i := range size {
 			files[fmt.Sprintf("src/%d/%d/%d.txt", i%20, i/20%20, i)] = strings.Repeat(w.text(10)+"\n", 1+w.IntN(60))
 		}
+		testkit.Git(b, r.Repo, "config", "gc.auto", "0")
 		testkit.Commit(b, r.Repo, files)
 		testkit.Git(b, r.Repo, "gc", "--quiet")
 		r.Complete("!say The first attempt verifies the harness.")
