@@ -45,6 +45,14 @@ func (m Amendment) applyTo(s *store.Spec) {
 	s.Network = slices.Concat(s.Network, m.AllowHosts)
 }
 
+// amendedDigest is the digest on a retry's card, which also covers the harness that it turns to.
+func (c *catalog) amendedDigest(q store.Quest, amendment Amendment) string {
+	amendment.applyTo(&q.Spec)
+	_ = c.cleanSpec(&q.Spec) // A fault is refused when the approval is granted.
+	_, digest, _ := c.resolve(&q)
+	return digest
+}
+
 // Retry is a new approval of a Quest that has had its turn.
 type Retry struct {
 	Consent
@@ -72,7 +80,7 @@ func (a *App) approve(ctx context.Context, by Caller, id int64, request Retry, a
 		if err := firstError(requireStatus(q, action, allowed...), removed, err); err != nil {
 			return terms, err
 		}
-		if request.Digest != digest {
+		if request.Digest != digest && request.Digest != c.amendedDigest(*q, request.Amendment) {
 			return terms, refuse(Conflict, "changed", "Quest %d, its project or its harness has changed since that digest was read.", id).
 				fix("Read its terms again, then approve those.")
 		}

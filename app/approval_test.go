@@ -104,7 +104,11 @@ func TestTheCardShowsWhatChangedSinceTheLastApproval(t *testing.T) {
 	require.Equal(t, []string{"goal", "network", "targets"}, card.Changed)
 	require.Equal(t, "Do it", card.Previous.Brief.Goal)
 	require.Equal(t, "outside_bridge", card.Warnings[0].Code)
-	quest = r.Act(quest.ID, "retry", rig.Fields{"digest": card.Digest, "harness": "other", "allow_hosts": []string{"Example.com"}})
+	retry := rig.Fields{"digest": card.Digest, "harness": "other", "allow_hosts": []string{"Example.com"}}
+	r.Must("PATCH", "/v1/harnesses/other", rig.Fields{"model": "not-on-the-card"}, nil)
+	require.Equal(t, "changed", r.Refused(409, "POST", rig.QuestPath(quest.ID, "/retry"), retry).Code)
+	r.Must("PATCH", "/v1/harnesses/other", rig.Fields{"model": ""}, nil)
+	quest = r.Act(quest.ID, "retry", retry)
 	require.Equal(t, card.Changed, quest.Approval.Changed)
 	require.Equal(t, quest.Digest, quest.Approval.Digest)
 	require.Equal(t, []string{"example.com"}, quest.Network)

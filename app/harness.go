@@ -186,10 +186,11 @@ func checkSandboxed(h *store.Harness) error {
 		return invalid("wire and env are only for an ACP agent that you added.")
 	case h.Driver == driverACP && (len(h.Command) == 0 || h.Wire == "" || h.BaseURL == "" || h.Model == ""):
 		return invalid("An ACP agent needs command, wire, base_url and model.")
-	case len(h.Command) > 0 && strings.Contains(h.Command[0], "/") && !filepath.IsAbs(h.Command[0]):
+	case len(h.Command) > 0 && (h.Command[0] == "" || strings.Contains(h.Command[0], "/") && !filepath.IsAbs(h.Command[0])):
 		return invalid("command: %q must be an absolute path, or a name on the PATH.", h.Command[0])
 	}
-	return firstError(checkVariables("env", h.Env), cleanList("command", &h.Command, nil))
+	// Only a copy is cleaned: an empty argument, or a space around one, means something.
+	return firstError(checkVariables("env", h.Env), cleanList("command", new(h.Command), nil))
 }
 
 func (a *App) checkOutside(c *catalog, h *store.Harness) error {

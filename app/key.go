@@ -82,8 +82,11 @@ func (a *App) SetKey(by Caller, name, key string) error {
 
 // RemoveKey takes a harness's key out of the OS keyring. It stays masked.
 func (a *App) RemoveKey(by Caller, name string) error {
+	// The key of a harness that was removed may still be there.
 	if _, err := a.catalog.Load().harness(name); err != nil {
-		return err
+		if left, _ := readKeyring(name); left == "" {
+			return err
+		}
 	}
 	if err := deleteFromKeyring(name); err != nil {
 		return err

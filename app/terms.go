@@ -99,8 +99,7 @@ type Warning struct {
 	Harness string `json:"harness,omitempty"`
 }
 
-// Card describes an approval of the Quest. It shows the terms as a retry with
-// this amendment would have them, under the digest that the retry must send.
+// Card describes an approval of the Quest, or of a retry with this amendment.
 func (a *App) Card(ctx context.Context, id int64, amendment Amendment) (*Card, error) {
 	q, err := loadQuest(a.db.Reader, id)
 	if err != nil {
@@ -108,12 +107,9 @@ func (a *App) Card(ctx context.Context, id int64, amendment Amendment) (*Card, e
 	}
 	c := a.catalog.Load()
 	card := &Card{QuestID: id, Brief: q.Brief}
-	if _, card.Digest, err = c.resolve(q); err != nil {
-		return nil, err
-	}
 	amendment.applyTo(&q.Spec)
 	fault := c.cleanSpec(&q.Spec)
-	if card.Terms, _, err = c.resolve(q); err != nil {
+	if card.Terms, card.Digest, err = c.resolve(q); err != nil {
 		return nil, err
 	}
 	if card.Changed, err = changedSince(q, card.Terms); err != nil {

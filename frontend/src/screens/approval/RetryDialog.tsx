@@ -61,7 +61,8 @@ function RetryForm({ quest, run, purpose, comments, onClose }: RetryProps & { co
   }
   const query = useQuery({ ...cardQuery(quest.id, amendment), placeholderData: keepPreviousData })
   const card = query.data
-  const reading = useReading(card?.digest)
+  // The card's own digest also changes with what the person chooses here.
+  const reading = useReading(quest.digest)
   const feedback = [note.trim(), comments].filter(Boolean).join('\n\n')
   const from = resume ? { continue_from: run?.number } : { fresh: true }
 
