@@ -49,6 +49,21 @@ func TestSearchFindsChineseWordsOfAnyLengthAndTakesNoSyntax(t *testing.T) {
 	}
 }
 
+func TestSearchFollowsEditsOnBothSidesOfTheLastIndexedBatch(t *testing.T) {
+	t.Parallel()
+	r := rig.InProcess(t, nil)
+	for range 70 {
+		r.Create("Before", rig.Fields{"draft": true})
+	}
+
+	for _, id := range []int64{2, 69} {
+		r.Must("PATCH", rig.QuestPath(id, ""), rig.Fields{"goal": "After"}, nil)
+	}
+
+	require.Equal(t, []int64{69, 2}, listed(r, "q=after"))
+	require.Len(t, listed(r, "q=before"), 68)
+}
+
 func TestListsFilterSortAndPage(t *testing.T) {
 	t.Parallel()
 	var clock rig.Clock

@@ -27,12 +27,8 @@ type taggedQuest struct {
 	Body   encodedQuest
 }
 
-func tag(quest *app.Quest, err error) (*taggedQuest, error) {
-	if err != nil {
-		return nil, err
-	}
-	text, err := store.Encode(quest)
-	return &taggedQuest{http.StatusOK, app.ETag(text), encodedQuest{text}}, err
+func withETag(tagged app.TaggedQuest, status int) *taggedQuest {
+	return &taggedQuest{status, tagged.ETag, encodedQuest{tagged.Text}}
 }
 
 type listQuests struct {
@@ -77,11 +73,11 @@ func (s *Server) questRoutes() {
 			QuestPath
 			IfNoneMatch string `header:"If-None-Match" doc:"The answer is 304 while this is the ETag."`
 		}) (*taggedQuest, error) {
-			out, err := tag(s.app.Quest(in.ID))
-			if err == nil && app.MatchesETag(in.IfNoneMatch, out.ETag) {
-				out.Status = http.StatusNotModified
+			tagged, err := s.app.TaggedQuest(in.ID)
+			if tagged.Matches(in.IfNoneMatch) {
+				return withETag(tagged, http.StatusNotModified), err
 			}
-			return out, err
+			return withETag(tagged, http.StatusOK), err
 		})
 
 	handle(s, route{pattern: "PATCH /v1/quests/{id}", needs: propose, id: "editQuest", summary: "Edit a Quest, which voids an approval that has not started"},
@@ -90,7 +86,12 @@ func (s *Server) questRoutes() {
 			IfMatch string `header:"If-Match" doc:"The answer is 412 unless this is still the ETag."`
 			Body    app.QuestChange
 		}) (*taggedQuest, error) {
-			return tag(s.app.EditQuest(ctx, by, in.ID, in.Body, in.IfMatch))
+			quest, err := s.app.EditQuest(ctx, by, in.ID, in.Body, in.IfMatch)
+			if err != nil {
+				return nil, err
+			}
+			tagged, err := quest.Tag()
+			return withETag(tagged, http.StatusOK), err
 		})
 
 	answer(s, route{pattern: "POST /v1/plans", needs: propose, status: http.StatusCreated, id: "createPlan", summary: "Create a read-only Quest whose answer proposes Quests"},

@@ -44,6 +44,7 @@ type App struct {
 	key  ed25519.PrivateKey
 
 	catalog atomic.Pointer[catalog]
+	cache   questCache
 	secrets secrets
 	links   links
 	feed    feed

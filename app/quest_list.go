@@ -28,6 +28,11 @@ func (a *App) questFilter(query QuestQuery) (store.QuestFilter, error) {
 			return filter, invalid("status: %.40q is none of %s.", status, strings.Join(Statuses, ", "))
 		}
 	}
+	if query.Search != "" {
+		if err := a.db.UpdateSearch(); err != nil {
+			return filter, err
+		}
+	}
 	if query.Project != "" {
 		project, err := a.catalog.Load().project(query.Project)
 		if err != nil {

@@ -1,10 +1,6 @@
 package app
 
 import (
-	"crypto/sha256"
-	"fmt"
-	"strings"
-
 	"kaiwu/bridge/protocol"
 	"kaiwu/store"
 )
@@ -82,17 +78,6 @@ func (a *App) view(r store.Reader, q *store.Quest) (*Quest, error) {
 	return view, err
 }
 
-// ETag names one state of an encoded answer.
-func ETag(encoded []byte) string {
-	sum := sha256.Sum256(encoded)
-	return fmt.Sprintf(`"%x"`, sum[:12])
-}
-
-// MatchesETag reports whether an If-Match or If-None-Match header names etag.
-func MatchesETag(header, etag string) bool {
-	return header == "*" || strings.Contains(header, etag)
-}
-
 func (a *App) checkETag(r store.Reader, q *store.Quest, header string) error {
 	if header == "" {
 		return nil
@@ -101,8 +86,8 @@ func (a *App) checkETag(r store.Reader, q *store.Quest, header string) error {
 	if err != nil {
 		return err
 	}
-	encoded, err := store.Encode(view)
-	if err == nil && !MatchesETag(header, ETag(encoded)) {
+	tagged, err := view.Tag()
+	if err == nil && !tagged.Matches(header) {
 		return refuse(Stale, "changed", "Quest %d has changed since it was read.", q.ID).fix("Read it again.")
 	}
 	return err

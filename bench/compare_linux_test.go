@@ -95,5 +95,5 @@ func measurePeer(b *testing.B, t *table, w *writer) {
 		}
 	}))
 	// Last, since it is still answering these long after wrk has left.
-	t.set(rowRead, peerColumn, "%.0f/s", peer.wrk("/api/task/TASK-%s", upTo(1000)))
+	t.set(rowRead, peerColumn, "%.0f/s", peer.wrk("/api/task/TASK-%s", []int64{500}))
 }

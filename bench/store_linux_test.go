@@ -23,7 +23,7 @@ import (
 
 // The rows that a floor or the peer also has.
 const (
-	rowRead   = "REST: read a random Quest"
+	rowRead   = "REST: read one Quest"
 	rowList   = "REST: list 1,000"
 	rowCreate = "REST: create, one client"
 	rowIngest = "Inbox: ingest"
@@ -166,7 +166,8 @@ func (g *growing) measureProcess() {
 }
 
 func (g *growing) measureReads() {
-	g.set(rowRead, g.column, "%.0f/s", g.api.wrk("/v1/quests/%s", upTo(g.quests)))
+	g.set(rowRead, g.column, "%.0f/s", g.api.wrk("/v1/quests/%s", g.run[:1]))
+	g.set("REST: read a random Quest", g.column, "%.0f/s", g.api.wrk("/v1/quests/%s", upTo(g.quests)))
 	g.set("REST: read a random Quest that has run", g.column, "%.0f/s", g.api.wrk("/v1/quests/%s", g.run))
 	g.time(rowList, g.column, medianOf(31, g.api.getter("/v1/quests?limit=1000")))
 	slowest := func(row string, paths ...string) {

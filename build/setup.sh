@@ -154,9 +154,8 @@ for need; do
 	test-tools) need_test_tools ;;
 	shipped-test-tools) debian xvfb xauth xdotool imagemagick desktop-file-utils appstream apparmor rpm libglib2.0-bin ;;
 	bench-tools)
-		debian wrk hyperfine xvfb xauth xdotool
+		debian wrk xvfb xauth
 		homebrew wrk wrk
-		homebrew hyperfine hyperfine
 		;;
 	golangci-lint) conda_tool golangci-lint $GOLANGCI_LINT --no-deps ;;
 	actionlint) conda_tool actionlint $ACTIONLINT --no-deps ;;

@@ -1,6 +1,7 @@
 package store
 
 import (
+	"slices"
 	"strconv"
 	"strings"
 	"unicode"
@@ -8,11 +9,61 @@ import (
 	"golang.org/x/text/unicode/norm"
 )
 
-// IndexQuest makes a Quest's present text searchable.
+// indexBatch is how many new Quests are indexed at once. One at a time, the
+// index would take a third of each creation.
+const indexBatch = 64
+
+// IndexQuest keeps the index in step with a Quest's text. A new Quest may wait
+// for its batch, or for UpdateSearch.
 func (tx *Tx) IndexQuest(q *Quest) error {
-	text := append([]string{strconv.FormatInt(q.ID, 10), q.Title, q.Goal}, q.AcceptanceCriteria...)
-	text = append(text, q.Constraints...)
-	return tx.exec(`REPLACE INTO quest_search (docid, words) VALUES (?, ?)`, q.ID, strings.Join(words(strings.Join(text, " ")), " "))
+	indexed, _, err := tx.searchExtent()
+	switch {
+	case err != nil:
+		return err
+	case q.ID <= indexed:
+		return tx.index(q)
+	case q.ID-indexed >= indexBatch:
+		return tx.indexNew()
+	}
+	return nil
+}
+
+// UpdateSearch makes every Quest searchable. Call it before a search.
+func (db *DB) UpdateSearch() error {
+	if indexed, newest, err := db.searchExtent(); err != nil || indexed >= newest {
+		return err
+	}
+	return db.Write((*Tx).indexNew)
+}
+
+// searchExtent returns the last Quest in the index, which has all before it, and the last there is.
+func (r Reader) searchExtent() (indexed, newest int64, err error) {
+	err = r.sql.QueryRow(`SELECT (SELECT coalesce(max(docid), 0) FROM quest_search_content), (SELECT coalesce(max(id), 0) FROM quests)`).
+		Scan(&indexed, &newest)
+	return indexed, newest, err
+}
+
+func (tx *Tx) indexNew() error {
+	indexed, _, err := tx.searchExtent()
+	if err != nil {
+		return err
+	}
+	quests, err := list(tx.Reader, scanDocument[*Quest], `SELECT document FROM quest_documents WHERE id > ? ORDER BY id`, indexed)
+	for _, q := range quests {
+		if err := tx.index(q); err != nil {
+			return err
+		}
+	}
+	return err
+}
+
+func (tx *Tx) index(q *Quest) error {
+	return tx.exec(`REPLACE INTO quest_search (docid, words) VALUES (?, ?)`, q.ID, searchText(q))
+}
+
+func searchText(q *Quest) string {
+	text := slices.Concat([]string{strconv.FormatInt(q.ID, 10), q.Title, q.Goal}, q.AcceptanceCriteria, q.Constraints)
+	return strings.Join(words(strings.Join(text, " ")), " ")
 }
 
 // searchQuery finds the Quests that have every term. Only letters and digits

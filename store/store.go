@@ -12,6 +12,7 @@ import (
 	"os"
 	"runtime"
 	"sync"
+	"sync/atomic"
 
 	"github.com/go-json-experiment/json"
 	"github.com/go-json-experiment/json/jsontext"
@@ -30,6 +31,7 @@ type DB struct {
 
 	writing sync.Mutex
 	head    Head
+	commits atomic.Uint64
 	// OnCommit hears of each transaction's audit entries, in order, once they
 	// are durable. Set it before the first Write.
 	OnCommit func([]Entry)
@@ -124,11 +126,16 @@ func (db *DB) Write(change func(*Tx) error) error {
 	for _, callback := range tx.committed {
 		callback()
 	}
+	db.commits.Add(1)
 	if db.OnCommit != nil && len(tx.entries) > 0 {
 		db.OnCommit(tx.entries)
 	}
 	return nil
 }
+
+// Commits counts transactions, each once its callbacks have run and before
+// anyone is told of it. What was read is current while the count stands.
+func (db *DB) Commits() uint64 { return db.commits.Load() }
 
 // AfterCommit runs callback if the transaction commits, before the next begins.
 func (tx *Tx) AfterCommit(callback func()) { tx.committed = append(tx.committed, callback) }
