@@ -12,7 +12,6 @@ import (
 	"github.com/stretchr/testify/require"
 
 	"kaiwu/app"
-	"kaiwu/bridge"
 	"kaiwu/bridge/protocol"
 	"kaiwu/internal/rig"
 	"kaiwu/internal/testkit"
@@ -248,7 +247,7 @@ func TestNoWorkIsOverlookedBetweenAQuestAndTheOneThatWaitsForIt(t *testing.T) {
 	second := outside.Dispatch(rig.Fields{"depends_on": []int64{first.ID}})
 	outside.Send(rig.Line(first.Attempts[0].DispatchID, "completed"))
 	r.Stop()
-	a, err := app.Open(app.Options{Home: r.Home, Presets: bridge.Presets(), Executable: testkit.Binary(t)})
+	a, err := app.Open(r.Options())
 	require.NoError(t, err)
 	require.NoError(t, a.Watch())
 	_, err = a.Accept(a.LocalCaller(app.ChannelWindow), first.ID, app.Acceptance{Attempt: 1})

@@ -118,12 +118,16 @@ func (r *Rig) SetUp() {
 	r.Must("POST", "/v1/projects", app.NewProject{Path: r.Repo, Slug: Project}, nil)
 }
 
+// Options open the Rig's data folder in the test's own process.
+func (r *Rig) Options() app.Options {
+	return app.Options{Home: r.Home, Presets: bridge.Presets(), Executable: testkit.Binary(r.T), Now: r.now}
+}
+
 // Serve starts the server, and returns once it answers.
 func (r *Rig) Serve() {
 	r.T.Helper()
 	if r.now != nil {
-		options := app.Options{Home: r.Home, Presets: bridge.Presets(), Executable: testkit.Binary(r.T), Now: r.now}
-		hosted, err := host.Start(context.Background(), host.Config{App: options, Assets: fstest.MapFS{"index.html": {Data: []byte("workbench")}}})
+		hosted, err := host.Start(context.Background(), host.Config{App: r.Options(), Assets: fstest.MapFS{"index.html": {Data: []byte("workbench")}}})
 		require.NoError(r.T, err)
 		r.hosted, r.URL = hosted, hosted.URL
 		return
