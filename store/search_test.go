@@ -22,7 +22,7 @@ func FuzzAnyTextIsASearchThatFindsItself(f *testing.F) {
 		err := db.Write(func(tx *Tx) error {
 			q := &Quest{ProjectID: 1}
 			q.Goal = text
-			require.NoError(t, errors.Join(tx.SaveQuest(q), tx.IndexQuest(q)))
+			require.NoError(t, errors.Join(tx.SaveQuest(q), tx.indexNew()))
 			found, err := tx.QuestIDs(QuestFilter{Search: text})
 			require.NoError(t, err)
 			if len(words(text)) > 0 {
