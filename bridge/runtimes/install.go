@@ -130,7 +130,9 @@ func runNPM(ctx context.Context, dir string, node Node, fetched func()) error {
 	var complaints []string
 	for lines := bufio.NewScanner(log); lines.Scan(); {
 		line := lines.Text()
-		if complaint, found := strings.CutPrefix(line, "npm error "); found && len(complaints) < maxErrorLines {
+		// A line that is not npm's comes from a Node that could not run it.
+		complaint, found := strings.CutPrefix(line, "npm error ")
+		if (found || !strings.HasPrefix(line, "npm ")) && len(complaints) < maxErrorLines {
 			complaints = append(complaints, complaint)
 		} else if strings.Contains(line, ".tgz") && (strings.HasPrefix(line, "npm http fetch GET 200") || strings.HasPrefix(line, "npm http cache")) {
 			fetched()
