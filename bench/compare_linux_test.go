@@ -5,7 +5,6 @@ import (
 	"crypto/sha256"
 	"database/sql"
 	"fmt"
-	"net"
 	"net/http"
 	"net/http/httptest"
 	"os/exec"
@@ -77,10 +76,8 @@ func measurePeer(b *testing.B, t *table, w *writer) {
 	testkit.Commit(b, repository, tasks)
 	t.time(rowShow, peerColumn, medianOf(11, func() { output(b, backlog("task", "view", "500", "--plain")) }))
 
-	free, err := net.Listen("tcp", "127.0.0.1:0")
-	require.NoError(b, err)
-	_, port, _ := net.SplitHostPort(free.Addr().String())
-	require.NoError(b, free.Close())
+	// Below the ports that the kernel hands out, since it stops to ask if a client has had its own.
+	const port = "16420"
 	peer, server := caller{b: b, url: "http://127.0.0.1:" + port}, backlog("browser", "--no-open", "--port", port)
 	t.time(rowStart, peerColumn, timed(func() {
 		b.Cleanup(background(b, server))
