@@ -1,6 +1,7 @@
 package bench
 
 import (
+	"bufio"
 	"crypto/rand"
 	"crypto/sha256"
 	"database/sql"
@@ -76,12 +77,19 @@ func measurePeer(b *testing.B, t *table, w *writer) {
 	testkit.Commit(b, repository, tasks)
 	t.time(rowShow, peerColumn, medianOf(11, func() { output(b, backlog("task", "view", "500", "--plain")) }))
 
-	// Below the ports that the kernel hands out, since it stops to ask if a client has had its own.
 	const port = "16420"
 	peer, server := caller{b: b, url: "http://127.0.0.1:" + port}, backlog("browser", "--no-open", "--port", port)
+	printed, err := server.StdoutPipe()
+	require.NoError(b, err)
 	t.time(rowStart, peerColumn, timed(func() {
-		b.Cleanup(background(b, server))
-		require.Eventually(b, func() bool { _, err := peer.try("GET", "/api/task/TASK-500", nil); return err == nil }, rig.Patience, 5*time.Millisecond)
+		background(b, server)
+		// Polling its port while it starts can keep it from ever listening.
+		for lines := bufio.NewScanner(printed); lines.Scan(); {
+			if strings.Contains(lines.Text(), port) {
+				break
+			}
+		}
+		peer.do("GET", "/api/task/TASK-500", nil)
 	}))
 	time.Sleep(5 * time.Second)
 	t.set(rowMemory, peerColumn, "%d MB", memory(b, server.Process.Pid, "VmRSS"))
