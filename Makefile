@@ -19,6 +19,8 @@ SETUP := @build/setup.sh
 
 export PATH := $(CURDIR)/build/tools/bin:$(shell build/setup.sh --node-folder)/bin:$(PATH)
 export VERSION DESKTOP_TAGS PREFIX
+# Its cache holds absolute paths, so a shared one would judge this checkout by another's files.
+export GOLANGCI_LINT_CACHE := $(CURDIR)/build/tools/lint-cache
 
 ifeq ($(SYSTEM),Darwin)
 # The Wails CLI passes this flag; a plain go build does not link without it.
