@@ -72,7 +72,7 @@ func (h *history) addDispatch(home protocol.Home, entry store.Entry) error {
 	h.dispatches = append(h.dispatches, record)
 	h.quest.Attempts = append(h.quest.Attempts, &store.Attempt{Dispatch: record.Dispatch, Outcome: store.Outcome{Status: protocol.StatusQueued}})
 	dir := filepath.Join(home.Outbox(record.Harness), record.DispatchID)
-	if unpublished := exists(stagedDir(dir)) && !exists(dir); !record.SelfReported && !record.Unsent && !unpublished {
+	if unpublished := protocol.Exists(stagedDir(dir)) && !protocol.Exists(dir); !record.SelfReported && !record.Unsent && !unpublished {
 		h.pin(entry, attemptFolder(record.Number), filepath.Join(dir, protocol.QuestFile), protocol.Hash([]byte(record.Quest)))
 		h.pin(entry, attemptFolder(record.Number), filepath.Join(dir, protocol.ApprovalFile), protocol.Hash([]byte(record.Approval)))
 	}

@@ -108,7 +108,7 @@ func (a *App) tellBridges(q *store.Quest, decision store.Decision) (told bool, e
 				written = errors.Join(written, protocol.WriteStatus(dir, protocol.StatusCancelled))
 			}
 			err = errors.Join(err, written, protocol.Flush(dir))
-			told = told || !attempt.SelfReported && exists(path)
+			told = told || !attempt.SelfReported && protocol.Exists(path)
 		}
 	}
 	return told, err

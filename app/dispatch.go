@@ -169,7 +169,7 @@ func stage(dir string, record dispatchRecord) error {
 
 // publish moves a staged folder into its Outbox, if it is still staged.
 func publish(dir string) error {
-	if !exists(stagedDir(dir)) {
+	if !protocol.Exists(stagedDir(dir)) {
 		return nil
 	}
 	if err := os.Rename(stagedDir(dir), dir); err != nil {

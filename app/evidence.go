@@ -126,7 +126,7 @@ func (a *App) Log(questID int64, number int, name string) (io.ReadCloser, error)
 	if err != nil {
 		return nil, err
 	}
-	if path := filepath.Join(e.dir, name); !e.SelfReported && logName.MatchString(name) && exists(path) {
+	if path := filepath.Join(e.dir, name); !e.SelfReported && logName.MatchString(name) && protocol.Exists(path) {
 		return os.Open(path)
 	}
 	return nil, refuse(NotFound, "not_found", "Attempt %d has no log named %.80q.", number, name)

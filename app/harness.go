@@ -205,7 +205,7 @@ func (a *App) checkOutside(c *catalog, h *store.Harness) error {
 		}
 		*path = clean
 		target := resolved(clean)
-		if within(home.Path("inbox"), target) || within(home.Path("outbox"), target) || within(home.Path("work"), target) || within(target, home.Path()) {
+		if protocol.Within(target, home.Path("inbox")) || protocol.Within(target, home.Path("outbox")) || protocol.Within(target, home.Path("work")) || protocol.Within(home.Path(), target) {
 			return invalid("%s: %s overlaps the folders of KAIWU's own bridge.", field, clean)
 		}
 	}

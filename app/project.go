@@ -173,11 +173,11 @@ func (a *App) tidyReadPath(path string) (string, error) {
 	}
 	userHome, _ := os.UserHomeDir()
 	switch target := resolved(path); {
-	case !exists(target):
+	case !protocol.Exists(target):
 		return "", errors.New("does not exist")
-	case within(resolved(a.Home.Path()), target):
+	case protocol.Within(target, resolved(a.Home.Path())):
 		return "", errors.New("is in KAIWU's data folder, which no sandbox may see")
-	case within(target, resolved(userHome)):
+	case protocol.Within(resolved(userHome), target):
 		return "", errors.New("holds your whole home folder; name the folders that the project needs")
 	}
 	return path, nil
@@ -240,7 +240,7 @@ func (a *App) ProjectOf(file string) (innermost *store.Project, err error) {
 	}
 	path = resolved(path)
 	for _, project := range a.Projects() {
-		if within(project.Path, path) && (innermost == nil || len(project.Path) > len(innermost.Path)) {
+		if protocol.Within(path, project.Path) && (innermost == nil || len(project.Path) > len(innermost.Path)) {
 			innermost = project
 		}
 	}

@@ -9,6 +9,7 @@ import (
 	"text/template"
 	"time"
 
+	"kaiwu/bridge/protocol"
 	"kaiwu/store"
 )
 
@@ -17,7 +18,6 @@ var reportTemplate string
 
 var (
 	backticks = regexp.MustCompile("`+")
-	controls  = regexp.MustCompile(`[\x00-\x08\x0b-\x1f\x7f-\x9f]`)
 )
 
 // writeReport tells a Quest's story for a reader who has no KAIWU. What people
@@ -25,11 +25,13 @@ var (
 func writeReport(out io.Writer, quest *Quest, entries []store.Entry) error {
 	report, err := template.New("report").Funcs(template.FuncMap{
 		"code": func(value any) string {
-			text := strings.Join(strings.Fields(printable(fmt.Sprint(value))), " ")
+			text := strings.Join(strings.Fields(protocol.Printable(fmt.Sprint(value))), " ")
 			return fence(text, 1) + " " + text + " " + fence(text, 1)
 		},
-		"fenced": func(text string) string { return fence(text, 3) + "\n" + printable(text) + "\n" + fence(text, 3) },
-		"time":   func(at time.Time) string { return at.UTC().Format(time.DateTime + " UTC") },
+		"fenced": func(text string) string {
+			return fence(text, 3) + "\n" + protocol.Printable(text) + "\n" + fence(text, 3)
+		},
+		"time": func(at time.Time) string { return at.UTC().Format(time.DateTime + " UTC") },
 	}).Parse(reportTemplate)
 	if err != nil {
 		return err
@@ -38,11 +40,6 @@ func writeReport(out io.Writer, quest *Quest, entries []store.Entry) error {
 		*Quest
 		Entries []store.Entry
 	}{quest, entries})
-}
-
-// printable keeps text from steering the terminal in which the report is read.
-func printable(text string) string {
-	return controls.ReplaceAllString(strings.ReplaceAll(text, "\r\n", "\n"), "\ufffd")
 }
 
 // fence returns a run of backticks that text cannot close.

@@ -51,7 +51,7 @@ func Restore(home protocol.Home, backup string) (restored Restored, err error) {
 		return restored, fmt.Errorf("nothing was restored: %w", err)
 	}
 	restored = Restored{BackupFrom: listed.CreatedAt, Files: len(listed.Files)}
-	if exists(home.Database()) {
+	if protocol.Exists(home.Database()) {
 		restored.Replaced = replacedDir(home, unpacked.Path())
 	}
 	if err := firstError(os.Rename(unpacked.Path(), home.Path(restoreChecked)), protocol.Flush(home.Path())); err != nil {
@@ -112,7 +112,7 @@ func unpackFile(files fs.FS, listed protocol.File, path string) error {
 // checkRestored opens the unpacked record, which refuses one from a newer
 // KAIWU, and makes sure that nothing which the backup caught waiting runs again.
 func checkRestored(unpacked protocol.Home) error {
-	if !exists(unpacked.Database()) {
+	if !protocol.Exists(unpacked.Database()) {
 		return errors.New("the backup holds no database")
 	}
 	a, err := Open(Options{Home: unpacked})
@@ -171,7 +171,7 @@ func finishRestore(home protocol.Home) error {
 	// Project ids may differ in the backup, so the caches go too.
 	parts := append([]string{"kaiwu.db", "kaiwu.db-wal", "kaiwu.db-shm", "cache"}, recordParts...)
 	parts = slices.DeleteFunc(parts, func(part string) bool { return part == "claims" })
-	if exists(checked) {
+	if protocol.Exists(checked) {
 		if err := moveParts(home.Path(), replacedDir(home, checked), parts); err != nil {
 			return err
 		}
@@ -179,7 +179,7 @@ func finishRestore(home protocol.Home) error {
 			return err
 		}
 	}
-	if !exists(moving) {
+	if !protocol.Exists(moving) {
 		return os.RemoveAll(home.Path(scratchFolder))
 	}
 	claims, _ := os.ReadDir(filepath.Join(moving, "claims"))
@@ -194,7 +194,7 @@ func finishRestore(home protocol.Home) error {
 
 func moveParts(from, to string, parts []string) error {
 	for _, part := range parts {
-		if source, target := filepath.Join(from, part), filepath.Join(to, part); exists(source) {
+		if source, target := filepath.Join(from, part), filepath.Join(to, part); protocol.Exists(source) {
 			if err := firstError(os.MkdirAll(filepath.Dir(target), 0o700), os.Rename(source, target)); err != nil {
 				return err
 			}

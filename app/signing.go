@@ -41,7 +41,7 @@ func loadSigningKey(home protocol.Home) (ed25519.PrivateKey, error) {
 }
 
 func createSigningKey(home protocol.Home) ([]byte, error) {
-	if exists(home.Database()) {
+	if protocol.Exists(home.Database()) {
 		return nil, fmt.Errorf("%s is missing, and a new key could not vouch for the record; restore it from a backup", home.SigningKey())
 	}
 	_, key, err := ed25519.GenerateKey(nil)
@@ -72,9 +72,4 @@ func writeDurably(home protocol.Home, path string, content []byte) error {
 		return err
 	}
 	return protocol.Flush(home.Path())
-}
-
-func exists(path string) bool {
-	_, err := os.Lstat(path)
-	return err == nil
 }

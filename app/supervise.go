@@ -84,7 +84,7 @@ func (a *App) tend(q *store.Quest, attempt *store.Attempt) error {
 	case errors.Is(err, protocol.ErrLocked):
 		a.watchBridge(store.AttemptRef{QuestID: q.ID, Attempt: attempt.Number}, dir)
 		return nil
-	case errors.Is(err, fs.ErrNotExist) && exists(stagedDir(dir)):
+	case errors.Is(err, fs.ErrNotExist) && protocol.Exists(stagedDir(dir)):
 		return nil
 	case errors.Is(err, fs.ErrNotExist):
 		return a.abandon(q, attempt, &protocol.Failure{Reason: protocol.ReasonInterrupted, Message: "The attempt's folder is gone from the Outbox."})
@@ -97,7 +97,7 @@ func (a *App) tend(q *store.Quest, attempt *store.Attempt) error {
 	if cause, ok := known.(*protocol.Failure); ok {
 		failure = cause
 	}
-	if !tried && attempt.Status == protocol.StatusQueued && !exists(a.Home.Claim(attempt.DispatchID)) && !a.cancelled(q, attempt) {
+	if !tried && attempt.Status == protocol.StatusQueued && !protocol.Exists(a.Home.Claim(attempt.DispatchID)) && !a.cancelled(q, attempt) {
 		a.scheduler.launched.Store(attempt.DispatchID, true)
 		if failure = a.launch(q, attempt, lock); failure == nil {
 			a.watchBridge(store.AttemptRef{QuestID: q.ID, Attempt: attempt.Number}, dir)
@@ -114,7 +114,7 @@ func (a *App) tend(q *store.Quest, attempt *store.Attempt) error {
 }
 
 func (a *App) cancelled(q *store.Quest, attempt *store.Attempt) bool {
-	return approvalOf(q, attempt).Ended == endedCancelled || exists(filepath.Join(a.dispatchDir(q, attempt), protocol.CancelFile))
+	return approvalOf(q, attempt).Ended == endedCancelled || protocol.Exists(filepath.Join(a.dispatchDir(q, attempt), protocol.CancelFile))
 }
 
 func (a *App) launch(q *store.Quest, attempt *store.Attempt, lock *os.File) *protocol.Failure {
@@ -192,7 +192,7 @@ func (a *App) endAttempt(tx *store.Tx, q *store.Quest, attempt *store.Attempt, f
 	if err != nil {
 		return err
 	}
-	if dir := a.dispatchDir(q, attempt); exists(dir) {
+	if dir := a.dispatchDir(q, attempt); protocol.Exists(dir) {
 		tx.AfterCommit(func() { a.warn("writing status.json", protocol.WriteStatus(dir, event.Status)) })
 	}
 	batch := a.newProjector(tx)
@@ -209,7 +209,7 @@ func (a *App) sweep() (err error) {
 	folders, _ := os.ReadDir(a.Home.Path("work"))
 	for _, folder := range folders {
 		q, attempt, unknown := findDispatch(a.db.Reader, folder.Name())
-		if unknown != nil || attempt.Active() && !exists(a.Home.Claim(attempt.DispatchID)) {
+		if unknown != nil || attempt.Active() && !protocol.Exists(a.Home.Claim(attempt.DispatchID)) {
 			continue
 		}
 		lock, busy := protocol.LockDispatch(a.dispatchDir(q, attempt), false)
@@ -218,7 +218,7 @@ func (a *App) sweep() (err error) {
 		} else if busy == nil {
 			lock.Close()
 		}
-		if exists(a.Home.Work(attempt.DispatchID)) {
+		if protocol.Exists(a.Home.Work(attempt.DispatchID)) {
 			err = errors.Join(err, a.discard(a.closing, protocol.DiscardRequest{DispatchID: attempt.DispatchID}))
 		}
 	}

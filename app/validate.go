@@ -141,11 +141,6 @@ func resolved(path string) string {
 	return path
 }
 
-func within(folder, path string) bool {
-	relative, err := filepath.Rel(folder, path)
-	return err == nil && filepath.IsLocal(relative)
-}
-
 func checkVariables(field string, env map[string]string) error {
 	if len(env) > maxListItems {
 		return invalid("%s: it has %d variables, and the limit is %d.", field, len(env), maxListItems)

@@ -108,5 +108,5 @@ func (r *reporter) blame(payload *protocol.Payload, failure *protocol.Failure) {
 
 // verdict is how a failure reads to someone who ran the bridge by hand.
 func (r *reporter) verdict(payload protocol.Payload) error {
-	return fmt.Errorf("%s: %s\n%s", payload.Reason, clip(r.masker, printable(string(payload.Error)), maxMessageBytes), payload.Remedy)
+	return fmt.Errorf("%s: %s\n%s", payload.Reason, clip(r.masker, protocol.Printable(string(payload.Error)), maxMessageBytes), payload.Remedy)
 }

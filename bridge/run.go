@@ -12,7 +12,6 @@ import (
 	"strconv"
 	"strings"
 	"syscall"
-	"unicode"
 
 	"github.com/google/uuid"
 
@@ -172,14 +171,4 @@ func (d *dispatch) refuseReplay(dispatchID string, cause error) error {
 func (d *dispatch) refuse(name string, cause error, payload protocol.Payload) error {
 	d.blame(&payload, &protocol.Failure{Reason: protocol.ReasonNotApproved, Message: cause.Error()})
 	return errors.Join(d.verdict(payload), d.send(name, protocol.EventFailed, protocol.StatusFailed, payload))
-}
-
-// printable keeps an envelope's or an agent's text from steering a terminal.
-func printable(text string) string {
-	return strings.Map(func(r rune) rune {
-		if unicode.IsControl(r) && r != '\n' && r != '\t' {
-			return '\uFFFD'
-		}
-		return r
-	}, text)
 }

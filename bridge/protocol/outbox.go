@@ -67,30 +67,15 @@ var ErrLocked = errors.New("another process holds this dispatch")
 // LockDispatch takes the lock that says "a bridge is at work here". Closing
 // the file, or dying, frees it. With wait it blocks in place of ErrLocked.
 func LockDispatch(dir string, wait bool) (*os.File, error) {
-	folder, err := os.Open(dir)
-	if err != nil {
-		return nil, err
-	}
 	how := unix.LOCK_EX
 	if !wait {
 		how |= unix.LOCK_NB
 	}
-	if err := flock(folder, how); err != nil {
-		folder.Close()
-		if errors.Is(err, unix.EWOULDBLOCK) {
-			return nil, ErrLocked
-		}
-		return nil, err
+	folder, err := LockFolder(dir, how)
+	if errors.Is(err, unix.EWOULDBLOCK) {
+		return nil, ErrLocked
 	}
-	return folder, nil
-}
-
-func flock(file *os.File, how int) error {
-	for {
-		if err := unix.Flock(int(file.Fd()), how); !errors.Is(err, unix.EINTR) {
-			return err
-		}
-	}
+	return folder, err
 }
 
 // ErrClaimed means that the dispatch has already had its one run.

@@ -13,6 +13,8 @@ import (
 	"strconv"
 	"strings"
 
+	"kaiwu/bridge/protocol"
+
 	"golang.org/x/sys/unix"
 )
 
@@ -122,7 +124,7 @@ func (v *View) arguments(mounts []Mount) []string {
 			args, seals = append(args, "--tmpfs", rule.path), append(seals, "--remount-ro", rule.path)
 			// Codex works out the other paths that should lead to /tmp, and fails if one does not.
 			for _, mount := range mounts {
-				if host, _ := resolve(mount.Host); mount.Path == TempPlace("") && within(host, rule.path) {
+				if host, _ := resolve(mount.Host); mount.Path == TempPlace("") && protocol.Within(host, rule.path) {
 					args = append(args, "--bind", host, host)
 				}
 			}

@@ -7,6 +7,8 @@ import (
 	"path/filepath"
 	"slices"
 	"strings"
+
+	"kaiwu/bridge/protocol"
 )
 
 // manager is a program that keeps toolchains in a folder of the user's.
@@ -67,7 +69,7 @@ func (v *View) ShowToolchains(checkout string) map[string]string {
 	uvPythons, _ := filepath.Glob(data + "/uv/python/*/bin")
 	for _, folder := range slices.Concat(filepath.SplitList(os.Getenv("PATH")), []string{"/usr/local/bin", "/usr/bin", "/bin"}, uvPythons) {
 		real, _ := resolve(folder)
-		if slices.Contains(path, folder) || real == "" || checkout != "" && checkout != v.home && within(real, checkout) {
+		if slices.Contains(path, folder) || real == "" || checkout != "" && checkout != v.home && protocol.Within(real, checkout) {
 			continue
 		}
 		if v.showPrograms(folder, real) {
@@ -92,7 +94,7 @@ func (v *View) ShowToolchains(checkout string) map[string]string {
 // whole home with it.
 func (v *View) showApart(path string) bool {
 	real, _ := resolve(path)
-	return real != "" && !within(v.home+"/.local/share", real) && v.Show(path)
+	return real != "" && !protocol.Within(v.home+"/.local/share", real) && v.Show(path)
 }
 
 // showPrograms shows a folder of PATH, with the installs that it links into.

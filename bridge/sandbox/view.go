@@ -62,7 +62,7 @@ func NewView(data ...protocol.Home) *View {
 func (v *View) Show(path string) bool {
 	real, links := resolve(path)
 	if real == "" || slices.Contains([]string{"/", "/run", "/tmp", "/private/tmp", Place("", "")}, real) ||
-		slices.ContainsFunc(v.secret, func(secret string) bool { return within(real, secret) }) {
+		slices.ContainsFunc(v.secret, func(secret string) bool { return protocol.Within(real, secret) }) {
 		return false
 	}
 	if info, err := os.Stat(real); err != nil || !info.IsDir() && !info.Mode().IsRegular() {
@@ -124,7 +124,7 @@ func (v *View) rootsOwn() []string {
 	}
 	folders := []string{"/usr/etc", "/usr/local/etc"}
 	for path, shown := range v.rules {
-		if shown && (within(path, "/etc") || within(path, "/private/etc")) {
+		if shown && (protocol.Within(path, "/etc") || protocol.Within(path, "/private/etc")) {
 			folders = append(folders, path)
 		}
 	}
@@ -140,10 +140,6 @@ func (v *View) rootsOwn() []string {
 		})
 	}
 	return private
-}
-
-func within(path, folder string) bool {
-	return path == folder || strings.HasPrefix(path, strings.TrimSuffix(folder, "/")+"/")
 }
 
 // resolve returns an absolute path without its symbolic links, and those links.

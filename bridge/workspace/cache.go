@@ -9,6 +9,7 @@ import (
 
 	"golang.org/x/sys/unix"
 
+	"kaiwu/bridge/protocol"
 	"kaiwu/bridge/workspace/internal/disk"
 )
 
@@ -51,7 +52,7 @@ func lockCache(project string, how int) (*os.File, error) {
 	if err := os.MkdirAll(project, 0o700); err != nil {
 		return nil, err
 	}
-	return disk.Lock(project, how)
+	return protocol.LockFolder(project, how)
 }
 
 // viewCache brings the clone's copy of the dependencies up to date.

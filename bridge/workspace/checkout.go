@@ -47,7 +47,7 @@ func (d *delivery) checkedOutAt(ctx context.Context) (string, error) {
 	for _, field := range fields {
 		if dir, found := strings.CutPrefix(field, "worktree "); found {
 			place = dir
-		} else if field == "branch "+ref && disk.Exists(filepath.Join(place, ".git")) {
+		} else if field == "branch "+ref && protocol.Exists(filepath.Join(place, ".git")) {
 			return place, nil
 		}
 	}
@@ -245,7 +245,7 @@ func (c *checkout) prepare(ctx context.Context) error {
 	for file, operation := range map[string]string{
 		"MERGE_HEAD": "merge", "CHERRY_PICK_HEAD": "cherry-pick", "REVERT_HEAD": "revert", "rebase-merge": "rebase", "rebase-apply": "rebase",
 	} {
-		if disk.Exists(filepath.Join(c.GitDir, file)) {
+		if protocol.Exists(filepath.Join(c.GitDir, file)) {
 			return problem("repository_busy", busyRemedy, "A %s is in progress in %s.", operation, c.Root)
 		}
 	}

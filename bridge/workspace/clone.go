@@ -128,7 +128,7 @@ func prepare(ctx context.Context, home protocol.Home, request protocol.PrepareRe
 	if err := os.MkdirAll(yard, 0o700); err != nil {
 		return err
 	}
-	lock, err := disk.Lock(yard, unix.LOCK_EX)
+	lock, err := protocol.LockFolder(yard, unix.LOCK_EX)
 	if err != nil {
 		return err
 	}

@@ -10,6 +10,7 @@ import (
 	"slices"
 	"strings"
 
+	"kaiwu/bridge/protocol"
 	"kaiwu/bridge/workspace/internal/disk"
 	"kaiwu/bridge/workspace/internal/git"
 )
@@ -39,7 +40,7 @@ func (w *Workspace) copyIgnored(repository string, names []string, tracked []git
 		if path.IsAbs(name) || !isWorkFile(target) {
 			return unusable(copyRemedy, "cannot copy %q: it is not among the repository's files", name)
 		}
-		if !disk.Exists(filepath.Join(repository, target)) {
+		if !protocol.Exists(filepath.Join(repository, target)) {
 			w.note("copy_missing", "%q was not copied, because it is not in your checkout.", name)
 			continue
 		}

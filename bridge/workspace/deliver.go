@@ -59,7 +59,7 @@ func deliver(ctx context.Context, home protocol.Home, request protocol.DeliverRe
 		return d.Delivery, d.outcome(err)
 	}
 	// Git children share the lock, so those of a killed run have ended once it is ours.
-	if d.repository.Held, err = disk.Lock(d.repository.CommonDir, unix.LOCK_EX); err != nil {
+	if d.repository.Held, err = protocol.LockFolder(d.repository.CommonDir, unix.LOCK_EX); err != nil {
 		return d.Delivery, d.outcome(err)
 	}
 	defer d.repository.Held.Close()
@@ -88,7 +88,7 @@ func (d *delivery) open(ctx context.Context, root string) (*git.Repository, erro
 
 // outcome lets an error pass as a refusal only if nothing was left half done.
 func (d *delivery) outcome(err error) error {
-	if err != nil && (git.Killed(err) || (disk.Exists(d.journalPath()) && disk.Exists(d.Repository.Root))) {
+	if err != nil && (git.Killed(err) || (protocol.Exists(d.journalPath()) && protocol.Exists(d.Repository.Root))) {
 		return problem(protocol.ProblemUnfinished, "Mend that, and accept again: the delivery goes on where it stopped.", "The delivery is not finished: %v.", err)
 	}
 	return err
@@ -153,7 +153,7 @@ func (d *delivery) conclude(ctx context.Context) error {
 	if err != nil {
 		return err
 	}
-	if d.WorkTree != "" && d.Commit != d.Parent && disk.Exists(d.WorkTree) {
+	if d.WorkTree != "" && d.Commit != d.Parent && protocol.Exists(d.WorkTree) {
 		place, err := d.openCheckout(ctx)
 		if err == nil && moved {
 			err = place.update(ctx)

@@ -8,7 +8,6 @@ import (
 	"path/filepath"
 
 	"kaiwu/bridge/protocol"
-	"kaiwu/bridge/workspace/internal/disk"
 	"kaiwu/bridge/workspace/internal/git"
 )
 
@@ -25,7 +24,7 @@ func (w *Workspace) fillLFS(ctx context.Context, source *git.Repository) error {
 
 // replacePointers works on the repository at prefix, and returns its paths.
 func (w *Workspace) replacePointers(ctx context.Context, source *git.Repository, prefix string) ([]string, error) {
-	if !disk.Exists(source.LFSDir()) {
+	if !protocol.Exists(source.LFSDir()) {
 		return nil, nil
 	}
 	work := git.Isolated(filepath.Join(w.Dir, prefix))
@@ -41,7 +40,7 @@ func (w *Workspace) replacePointers(ctx context.Context, source *git.Repository,
 			continue
 		}
 		object := git.LFSObject(source.LFSDir(), content)
-		if !disk.Exists(object) {
+		if !protocol.Exists(object) {
 			missing = append(missing, path.Join(prefix, name))
 			continue
 		}

@@ -10,7 +10,6 @@ import (
 	"strings"
 
 	"kaiwu/bridge/protocol"
-	"kaiwu/bridge/workspace/internal/disk"
 	"kaiwu/bridge/workspace/internal/git"
 	"kaiwu/bridge/workspace/internal/suggest"
 )
@@ -124,11 +123,11 @@ func checkApart(home protocol.Home, repository *git.Repository) error {
 		home = protocol.Home(resolved)
 	}
 	for _, folder := range []string{repository.Root, repository.CommonDir} {
-		if disk.Within(string(home), folder) {
+		if protocol.Within(string(home), folder) {
 			return problem("holds_data_folder", "Give the project a repository of its own, or set KAIWU_HOME to a folder outside this one.",
 				"The repository %s contains KAIWU's data folder, %s.", repository.Root, home)
 		}
-		if disk.Within(folder, string(home)) && !disk.Within(folder, home.Samples()) {
+		if protocol.Within(folder, string(home)) && !protocol.Within(folder, home.Samples()) {
 			return problem("in_data_folder", "Move the repository elsewhere.", "%s is inside KAIWU's data folder.", folder)
 		}
 	}

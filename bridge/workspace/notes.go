@@ -8,7 +8,6 @@ import (
 	"strings"
 
 	"kaiwu/bridge/protocol"
-	"kaiwu/bridge/workspace/internal/disk"
 	"kaiwu/bridge/workspace/internal/git"
 )
 
@@ -21,7 +20,7 @@ func describe(ctx context.Context, repository *git.Repository, branch string, wo
 		}
 	}
 	add(branch == protocol.DetachedHead, "detached_head", "No branch is checked out, so Accept adds its commit to the detached HEAD.")
-	add(disk.Exists(filepath.Join(repository.CommonDir, "shallow")), "shallow", "This is a shallow clone, so the agent sees only its part of the history.")
+	add(protocol.Exists(filepath.Join(repository.CommonDir, "shallow")), "shallow", "This is a shallow clone, so the agent sees only its part of the history.")
 	add(repository.Partial(), "partial_clone", "This is a partial clone, so the agent cannot read old versions that you have not downloaded.")
 	add(repository.Config("core.sparsecheckout") == "true", "sparse_checkout", "Your checkout is sparse, but an attempt gets all files.")
 	add(len(work.nested) > 0, "nested_repository", "These folders are repositories of their own, and stay out of an attempt: %s.", git.Name(work.nested))
@@ -45,7 +44,7 @@ func describe(ctx context.Context, repository *git.Repository, branch string, wo
 		}
 		paths = slices.DeleteFunc(paths, func(name string) bool {
 			content, isPointer := git.ReadPointer(filepath.Join(repository.Root, name))
-			return !isPointer || disk.Exists(git.LFSObject(repository.LFSDir(), content))
+			return !isPointer || protocol.Exists(git.LFSObject(repository.LFSDir(), content))
 		})
 		add(len(paths) > 0, "lfs_missing", "These LFS files will be only pointers: %s. Run `git lfs pull` to download them.", git.Name(paths))
 	}
@@ -53,14 +52,14 @@ func describe(ctx context.Context, repository *git.Repository, branch string, wo
 }
 
 func submodules(ctx context.Context, repository *git.Repository) (present, missing []string, err error) {
-	if !disk.Exists(filepath.Join(repository.Root, ".gitmodules")) {
+	if !protocol.Exists(filepath.Join(repository.Root, ".gitmodules")) {
 		return nil, nil, nil
 	}
 	lines, err := repository.List(ctx, nil, "ls-files", "-z", "--stage")
 	for _, line := range lines {
 		switch _, name, _ := strings.Cut(line, "\t"); {
 		case !strings.HasPrefix(line, git.ModeSubmodule):
-		case disk.Exists(filepath.Join(repository.Root, name, ".git")):
+		case protocol.Exists(filepath.Join(repository.Root, name, ".git")):
 			present = append(present, name)
 		default:
 			missing = append(missing, name)

@@ -17,7 +17,6 @@ import (
 	"github.com/stretchr/testify/require"
 
 	"kaiwu/bridge/protocol"
-	"kaiwu/bridge/workspace/internal/disk"
 	"kaiwu/internal/testkit"
 )
 
@@ -121,7 +120,7 @@ func TestAKilledDeliveryIsFinishedOnceAndLosesNoEdit(t *testing.T) {
 				moved := func() bool { return testkit.ReadFile(t, ref) != a.run.BaseCommit+"\n" }
 				marks := []func() bool{
 					func() bool { return true }, moved, moved,
-					func() bool { return moved() || disk.Exists(filepath.Join(p.root, ".staging-kaiwu-"+a.id, "whole")) },
+					func() bool { return moved() || protocol.Exists(filepath.Join(p.root, ".staging-kaiwu-"+a.id, "whole")) },
 				}
 				for range 2 {
 					if a.deliverAndKill(random, marks[random.IntN(len(marks))]) {

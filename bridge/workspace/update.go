@@ -10,6 +10,7 @@ import (
 
 	"golang.org/x/sys/unix"
 
+	"kaiwu/bridge/protocol"
 	"kaiwu/bridge/workspace/internal/disk"
 	"kaiwu/bridge/workspace/internal/git"
 )
@@ -53,7 +54,7 @@ func (c *checkout) smudge(file string) error {
 		return nil
 	}
 	for _, object := range []string{filepath.Join(c.d.lfsDir(), content.SHA256), git.LFSObject(c.LFSDir(), content)} {
-		if disk.Exists(object) {
+		if protocol.Exists(object) {
 			return git.Smudge(file, object)
 		}
 	}
@@ -64,7 +65,7 @@ func (c *checkout) smudge(file string) error {
 // a rename, and one that the user has edited meanwhile is left as it is.
 func (c *checkout) update(ctx context.Context) error {
 	present, err := c.survey(ctx)
-	if err == nil && !disk.Exists(filepath.Join(c.staging(), "whole")) {
+	if err == nil && !protocol.Exists(filepath.Join(c.staging(), "whole")) {
 		err = c.stage(ctx)
 	}
 	if err == nil {
@@ -133,7 +134,7 @@ func (c *checkout) removeFile(name string, there bool) error {
 func (c *checkout) placeFile(name string) error {
 	staged, target := filepath.Join(c.staging(), "files", name), filepath.Join(c.Root, name)
 	// It was placed before a crash, and the user has undone that since.
-	if !disk.Exists(staged) {
+	if !protocol.Exists(staged) {
 		return nil
 	}
 	if kind, reachable := c.kindOf(name); reachable && kind.IsDir() {
@@ -153,7 +154,7 @@ func (c *checkout) updateIndex(ctx context.Context) error {
 		return err
 	}
 	// A clone made with --no-checkout has no index.
-	if err := disk.CopyFile(index, c.nextIndex()); err != nil && disk.Exists(index) {
+	if err := disk.CopyFile(index, c.nextIndex()); err != nil && protocol.Exists(index) {
 		return err
 	}
 	var sparse []string

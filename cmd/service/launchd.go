@@ -93,7 +93,7 @@ func (l launchd) Uninstall(ctx context.Context) error {
 }
 
 func (l launchd) Status(ctx context.Context) (Status, error) {
-	if !exists(l.file()) {
+	if !protocol.Exists(l.file()) {
 		return notInstalled, nil
 	}
 	status := Status{Installed: true, State: "stopped", Files: []string{l.file()}, Logs: l.log()}

@@ -80,8 +80,3 @@ func writeFile(path string, content []byte) error {
 	}
 	return renameio.WriteFile(path, content, 0o644)
 }
-
-func exists(path string) bool {
-	_, err := os.Stat(path)
-	return err == nil
-}

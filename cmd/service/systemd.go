@@ -9,6 +9,8 @@ import (
 	"path/filepath"
 	"strconv"
 
+	"kaiwu/bridge/protocol"
+
 	manager "github.com/coreos/go-systemd/v22/dbus"
 	"github.com/godbus/dbus/v5"
 )
@@ -124,7 +126,7 @@ func (s systemd) Uninstall(ctx context.Context) error {
 }
 
 func (s systemd) Status(ctx context.Context) (Status, error) {
-	if !exists(filepath.Join(s.folder, serviceUnit)) {
+	if !protocol.Exists(filepath.Join(s.folder, serviceUnit)) {
 		return notInstalled, nil
 	}
 	connection, err := connect(ctx)

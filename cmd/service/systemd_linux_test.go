@@ -65,7 +65,7 @@ func TestARequestOnEitherSocketStartsTheServiceWhichReportsToSystemd(t *testing.
 	}
 	service := exec.CommandContext(t.Context(), "systemd-socket-activate", append(args, Config{Program: testkit.Binary(t), Addr: addr}.arguments()...)...)
 	require.NoError(t, service.Start())
-	require.Eventually(t, func() bool { return exists(home.Socket()) }, time.Minute, 10*time.Millisecond)
+	require.Eventually(t, func() bool { return protocol.Exists(home.Socket()) }, time.Minute, 10*time.Millisecond)
 	require.NoFileExists(t, home.Database(), "nothing runs before the first request")
 
 	person := client.Client{Transport: host.Attached(home), Channel: app.ChannelWindow}
@@ -82,5 +82,5 @@ func TestARequestOnEitherSocketStartsTheServiceWhichReportsToSystemd(t *testing.
 		require.Equal(t, "WATCHDOG=1", message)
 	}
 	require.NoError(t, service.Wait())
-	require.True(t, exists(home.Socket()), "the socket is systemd's, and takes requests during a restart")
+	require.True(t, protocol.Exists(home.Socket()), "the socket is systemd's, and takes requests during a restart")
 }

@@ -1,4 +1,4 @@
-// Package disk copies, locks and removes folders that untrusted programs have
+// Package disk copies and removes folders that untrusted programs have
 // written. Nothing in it follows a symbolic link out of the folder it is given.
 package disk
 
@@ -9,7 +9,8 @@ import (
 	"io/fs"
 	"os"
 	"path/filepath"
-	"strings"
+
+	"kaiwu/bridge/protocol"
 
 	"golang.org/x/sys/unix"
 )
@@ -42,33 +43,6 @@ func unlock(parent *os.Root, name string) {
 	for _, entry := range entries {
 		unlock(folder, entry.Name())
 	}
-}
-
-// Within says whether path is folder or lies below it. Both must be clean.
-func Within(path, folder string) bool {
-	return path == folder || strings.HasPrefix(path, strings.TrimSuffix(folder, "/")+"/")
-}
-
-// Exists says whether anything is at path, even a dangling link.
-func Exists(path string) bool {
-	_, err := os.Lstat(path)
-	return err == nil
-}
-
-// Lock takes an advisory lock on a folder, which adds no file to it and ends
-// with the last process that holds the returned file open.
-func Lock(folder string, how int) (*os.File, error) {
-	file, err := os.Open(folder)
-	if err != nil {
-		return nil, err
-	}
-	for err = unix.EINTR; errors.Is(err, unix.EINTR); {
-		err = unix.Flock(int(file.Fd()), how)
-	}
-	if err != nil {
-		return nil, errors.Join(fmt.Errorf("lock %s: %w", folder, err), file.Close())
-	}
-	return file, nil
 }
 
 // Write writes a file and makes the folders above it.
@@ -150,7 +124,7 @@ func CopyLink(root *os.Root, name, target string) error {
 }
 
 func makeRoom(target string) error {
-	if Exists(target) {
+	if protocol.Exists(target) {
 		return Remove(target)
 	}
 	return os.MkdirAll(filepath.Dir(target), 0o777)

@@ -101,7 +101,7 @@ func (s *Store) Clean(ctx context.Context, blob, dir string) (string, error) {
 // AddLFSObject copies in a file that is named by its hash.
 func (r *Repository) AddLFSObject(source string) error {
 	target := LFSObject(r.LFSDir(), protocol.File{SHA256: filepath.Base(source)})
-	if disk.Exists(target) {
+	if protocol.Exists(target) {
 		return nil
 	}
 	// git-lfs clears its tmp folder of what a crash leaves there.
