@@ -63,7 +63,9 @@ type checkout struct {
 	changes []git.Change
 	// frozen is the uncommitted work that the result includes, and so may replace.
 	frozen map[string]git.Change
-	index  map[string]indexed
+	// partlyStaged holds the index entries that have only changes which frozen has too.
+	partlyStaged map[string]git.Entry
+	index        map[string]indexed
 }
 
 type indexed struct {
@@ -122,6 +124,9 @@ func (c *checkout) survey(ctx context.Context) (present map[string]git.Entry, er
 		return nil, err
 	}
 	if err := errors.Join(c.readFrozen(ctx), c.readIndex(ctx)); err != nil {
+		return nil, err
+	}
+	if err := c.findPartlyStaged(ctx); err != nil {
 		return nil, err
 	}
 	var gone, there []string
@@ -204,7 +209,8 @@ func (c *checkout) kindOf(name string) (kind fs.FileMode, reachable bool) {
 // replaceable says that nothing of the user's is lost if entry gives way to the change.
 func (c *checkout) replaceable(change git.Change, entry git.Entry) bool {
 	frozen, included := c.frozen[change.Path]
-	return entry == change.Old || entry == change.New || (included && entry == frozen.New)
+	staged, partly := c.partlyStaged[change.Path]
+	return entry == change.Old || entry == change.New || included && entry == frozen.New || partly && entry == staged
 }
 
 // fileIsFree says so of the file. Once the index has the change, any other

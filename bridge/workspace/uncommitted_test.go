@@ -76,3 +76,36 @@ func TestWorkThatCannotBeFrozenIsRefused(t *testing.T) {
 		requireProblem(t, err, code)
 	}
 }
+
+func TestAPartlyStagedFileIsReplacedOnlyIfAllThatIsStagedWasIncluded(t *testing.T) {
+	t.Parallel()
+	for name, c := range map[string]struct {
+		work  string
+		taken bool
+	}{
+		"one of two hunks":          {"edit 's/^2/two/'; git add a; edit 's/^9/nine/'", true},
+		"one of two lines in a row": {"echo x >>a; git add a; echo y >>a", true},
+		"the start of a new file":   {"echo x >new; git add new; echo y >>new", true},
+		"the intent to add":         {`printf '\0' >new; git add -N new`, true},
+		"the mode":                  {"chmod +x a; git add a; echo y >>a", true},
+		"a line since rewritten":    {"edit 's/^2/two/'; git add a; edit 's/^two/deux/'", false},
+		"a deletion since undone":   {"cp a b; edit '/^2/d'; git add a; mv b a; echo y >>a", false},
+		"a mode since undone":       {"chmod +x a; git add a; chmod -x a; echo y >>a", false},
+		"another binary":            {`printf '\0a' >new; git add new; printf '\0b' >new`, false},
+	} {
+		t.Run(name, func(t *testing.T) {
+			t.Parallel()
+			p := newProject(t, files{"a": tenLines})
+			p.sh(`edit() { sed -i.x "$1" a; rm a.x; }; ` + c.work)
+			p.include()
+			a := p.attempt("echo agent | tee -a a >>new")
+			if !c.taken {
+				require.Len(t, a.refused(protocol.ProblemOverlap).Files, 1)
+				return
+			}
+			a.accept()
+			require.Equal(t, a.change.Tree, p.git("rev-parse", "HEAD^{tree}"))
+			require.Equal(t, clean, p.status())
+		})
+	}
+}
