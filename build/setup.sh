@@ -117,8 +117,9 @@ need_node() {
 }
 
 need_test_tools() {
-	debian dbus dbus-bin gnome-keyring systemd git-lfs neovim sqlite3 jq tmux curl procps fonts-noto-cjk
+	debian dbus dbus-bin gnome-keyring systemd git-lfs gnupg openssh-client neovim sqlite3 jq tmux curl procps fonts-noto-cjk
 	homebrew git-lfs git-lfs
+	homebrew gpg gnupg
 	homebrew nvim neovim
 	homebrew tmux tmux
 	need_chromium

@@ -12,6 +12,7 @@ var hostVariables = strings.Fields(`
 	SSL_CERT_FILE SSL_CERT_DIR NODE_EXTRA_CA_CERTS REQUESTS_CA_BUNDLE CURL_CA_BUNDLE PIP_CERT GIT_SSL_CAINFO CARGO_HTTP_CAINFO
 	GIT_AUTHOR_NAME GIT_AUTHOR_EMAIL GIT_COMMITTER_NAME GIT_COMMITTER_EMAIL
 	GIT_CONFIG_GLOBAL GIT_CONFIG_SYSTEM GIT_CONFIG_NOSYSTEM
+	GNUPGHOME SSH_AUTH_SOCK SSH_ASKPASS SSH_ASKPASS_REQUIRE DISPLAY WAYLAND_DISPLAY XAUTHORITY
 	NVM_DIR FNM_DIR VOLTA_HOME PYENV_ROOT RBENV_ROOT RUSTUP_HOME CARGO_HOME GOROOT GOPATH MISE_DATA_DIR ASDF_DATA_DIR
 	GOENV GOPROXY GOSUMDB PIP_INDEX_URL PIP_CONFIG_FILE UV_DEFAULT_INDEX UV_INDEX_URL
 	JAVA_HOME DEVELOPER_DIR KAIWU_NODE_MIRROR NODEJS_ORG_MIRROR`)
@@ -19,7 +20,8 @@ var hostVariables = strings.Fields(`
 var hostPrefixes = []string{"LC_", "XDG_", "npm_config_", "NPM_CONFIG_"}
 
 // HostEnvironment is the part of this process's environment that a bridge
-// gets. It names tools, proxies and folders, and holds no model key or token.
+// gets. It names tools, proxies, folders and what signs a commit, and holds no
+// model key or token.
 func HostEnvironment() []string { return HostVariables(os.Environ()) }
 
 // HostVariables cuts any environment down to that part.

@@ -31,7 +31,11 @@ func (d *delivery) planMerge(ctx context.Context) (journal, error) {
 		return planned, err
 	}
 	d.known = planned.Parent
-	planned.Commit, err = d.commitOn(ctx, planned.Parent, d.message(), d.Result)
+	if planned.Commit, err = d.commitOn(ctx, planned.Parent, d.message(), d.Result); err != nil {
+		return planned, err
+	}
+	// While a signature waits for its passphrase, the user may switch branches.
+	planned.WorkTree, err = d.checkedOutAt(ctx)
 	return planned, err
 }
 
@@ -158,7 +162,7 @@ func (d *delivery) commitTree(ctx context.Context, parent, message, tree string)
 	if tree, err = d.applyFilters(ctx, before, tree); err != nil || tree == before {
 		return parent, err
 	}
-	return d.identify(d.store.Lend(d.repository)).CommitTree(ctx, tree, message, parent)
+	return d.commit(ctx, tree, message, parent)
 }
 
 func (d *delivery) message() string {

@@ -197,6 +197,7 @@ export const common = {
     node_missing: ['A recent Node is needed', '需要较新版本的 Node'],
     unverified: ['Verification failed', '验证未通过'],
     repository_moved: ['The repository has moved', '仓库已被移动'],
+    signing_failed: ['The commit could not be signed', '无法为提交签名'],
     repository_busy: ['The repository is busy', '仓库正忙'],
     not_a_repository: ['This is not a git repository', '这不是 git 仓库'],
     bare_repository: ['The repository has no work tree', '该仓库没有工作区'],

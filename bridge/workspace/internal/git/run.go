@@ -1,6 +1,7 @@
 // Package git runs the git program in two settings, neither of which can start
 // a program that a repository names: a user's Repository, with its hooks and
-// filters off, and a Store, whose configuration is KAIWU's alone.
+// filters off, and a Store, whose configuration is KAIWU's alone. The one
+// exception is the user's signing program: see Repository.Signer.
 package git
 
 import (
@@ -13,6 +14,8 @@ import (
 	"slices"
 	"strconv"
 	"strings"
+	"syscall"
+	"time"
 )
 
 // Runner is a folder, an environment and settings to run git with.
@@ -23,6 +26,8 @@ type Runner struct {
 	Held     *os.File
 	env      []string
 	settings []string
+	// signs is set by Repository.Signer.
+	signs bool
 }
 
 // Error is a git command that failed.
@@ -104,6 +109,11 @@ func (r Runner) Stream(ctx context.Context, in io.Reader, out io.Writer, args ..
 	}
 	if r.Held != nil {
 		command.ExtraFiles = []*os.File{r.Held}
+	}
+	if r.signs {
+		// A signing program that waits must end with git, and may leave a daemon.
+		command.SysProcAttr, command.WaitDelay = &syscall.SysProcAttr{Setsid: true}, time.Second
+		command.Cancel = func() error { return syscall.Kill(-command.Process.Pid, syscall.SIGKILL) }
 	}
 	err := command.Run()
 	switch exit, exited := errors.AsType[*exec.ExitError](err); {

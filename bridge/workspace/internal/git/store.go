@@ -101,6 +101,9 @@ func (s *Store) Commit(ctx context.Context, tree, message string, parents ...str
 // CommitTree makes a commit of tree, and moves no branch.
 func (r Runner) CommitTree(ctx context.Context, tree, message string, parents ...string) (string, error) {
 	args := []string{"commit-tree", "--no-gpg-sign", tree}
+	if r.signs {
+		args[1] = "--gpg-sign"
+	}
 	for _, parent := range parents {
 		args = append(args, "-p", parent)
 	}
