@@ -1,5 +1,6 @@
 import { t } from 'i18next'
 import { translated } from '@/i18n'
+import { localize } from '@/i18n/server'
 import type { Schemas } from './types'
 
 /** A refusal, from the API or from an approval card. */
@@ -11,14 +12,14 @@ export class Problem extends Error {
 
 export const problemCode = (error: unknown) => (error instanceof Problem ? error.details.code : undefined)
 
-/** What to tell the person. The server's own sentence stays under a translation, since it names the particulars. */
+/** What to tell the person. The server's sentence stands under the title, since it names the particulars. */
 export function explain(error: unknown): { title: string; lines: string[]; files: string[] } {
   if (!(error instanceof Problem)) return { title: t('problem.unexpected'), lines: [String(error)], files: [] }
-  const { code, message, remedy, files = [] } = error.details
-  const [title = message, ...lines] = [
+  const { code, message, remedy = '', files = [] } = error.details
+  const [title = '', ...lines] = [
     translated(`problem.${code}`),
-    message,
-    translated(`remedy.${code}`) ?? remedy,
+    localize(message),
+    translated(`remedy.${code}`) ?? localize(remedy),
   ].filter(Boolean)
   return { title, lines: lines as string[], files }
 }

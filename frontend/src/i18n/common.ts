@@ -136,31 +136,10 @@ export const common = {
     harness_failed: ['The harness failed', '执行器出错'],
     interrupted: ['Interrupted', '已中断'],
   },
+  // In place of the server's remedies, which name a command for what has a button here.
   recovery: {
-    not_approved: [
-      'A dispatch runs only if KAIWU wrote it, and only once. Retry to make a new one.',
-      '只有开物签发的派发才能运行，且只能运行一次。请重试以重新派发。',
-    ],
-    sandbox_unavailable: ['Fix what the doctor names, then retry.', '请修复诊断指出的问题，然后重试。'],
-    harness_unverified: ['Install and verify the harness, then retry.', '请安装并验证执行器，然后重试。'],
     key_missing: ['Store a key for this harness, then retry.', '请为此执行器保存密钥，然后重试。'],
     auth: ['Store a working key, then retry.', '请保存有效的密钥，然后重试。'],
-    quota: [
-      'Add credit at the provider, or wait for its limit to reset, then retry.',
-      '请在模型服务商处充值，或等待限额重置，然后重试。',
-    ],
-    model_error: [
-      'Check the base URL, the model and the provider’s status, then retry.',
-      '请检查接口地址、模型和服务商状态，然后重试。',
-    ],
-    setup_failed: [
-      'Read the setup output, correct the project’s commands or hosts, then retry.',
-      '请查看准备命令的输出，修正项目的命令或主机，然后重试。',
-    ],
-    timeout: ['Raise the time limit or narrow the goal, then retry.', '请放宽时限或缩小目标，然后重试。'],
-    budget: ['Raise the token budget or narrow the goal, then retry.', '请提高 Token 预算或缩小目标，然后重试。'],
-    harness_failed: ['Retry, on another harness if it fails again.', '请重试；若再次失败，可换用其他执行器。'],
-    interrupted: ['Retry it. Your repository was not touched.', '请重试。你的仓库未被改动。'],
   },
   problem: {
     unexpected: ['Something went wrong', '出错了'],

@@ -6,6 +6,7 @@ import { Toaster } from 'sonner'
 import { inWindow, signIn, token } from '@/api/client'
 import { connected, followEvents } from '@/api/events'
 import { useSettings } from '@/api/queries'
+import { loadingLanguage } from '@/i18n/server'
 import { href, navigate, useRoute } from '@/lib/route'
 import { useStore } from '@/lib/store'
 import { Notice } from '@/ui/Notice'
@@ -18,6 +19,7 @@ import { Sidebar } from './Sidebar'
 export function App() {
   const signedIn = useStore(token) !== null || inWindow
   const chosenLanguage = useStore(language)
+  const loading = useStore(loadingLanguage)
   const code = /^link=(.+)/.exec(useRoute().segments[0] ?? '')?.[1]
   const { mutate: redeem, isPending, error } = useMutation({ mutationFn: signIn })
 
@@ -27,7 +29,7 @@ export function App() {
     redeem(code)
   }, [code, redeem])
 
-  if (code || isPending) return null
+  if (code || isPending || loading) return null
   // Messages are read while rendering, so another language draws everything anew.
   if (signedIn) return <Workbench key={chosenLanguage} />
   return (

@@ -1,5 +1,5 @@
-import i18next from 'i18next'
 import type { Schemas } from '@/api/types'
+import { changeLanguage } from '@/i18n/server'
 import { savedStore } from '@/lib/store'
 
 /** Copies of two settings, kept here so that the first paint is already right. */
@@ -11,7 +11,7 @@ function apply() {
   const root = document.documentElement
   root.lang = wanted.startsWith('zh') ? 'zh-CN' : 'en'
   root.dataset.theme = theme.get()
-  void i18next.changeLanguage(root.lang)
+  void changeLanguage(root.lang)
 }
 
 export function followAppearance() {

@@ -35,7 +35,7 @@ export function Notice({ tone = 'plain', icon, title, actions, className, childr
           <p className="font-medium">{title}</p>
           {children}
         </div>
-        {actions && <div className="flex flex-wrap gap-2">{actions}</div>}
+        {actions && <div className="flex flex-wrap gap-2 empty:hidden">{actions}</div>}
       </div>
     </div>
   )

@@ -2,12 +2,14 @@ import type { UseQueryResult } from '@tanstack/react-query'
 import { t } from 'i18next'
 import { RotateCw, type LucideIcon } from 'lucide-react'
 import type { ReactNode } from 'react'
-import { explain } from '@/api/problem'
+import { explain, Problem } from '@/api/problem'
 import type { Schemas } from '@/api/types'
 import { translated } from '@/i18n'
+import { localize } from '@/i18n/server'
 import { useSettled } from '@/lib/hooks'
 import { Button } from './Button'
 import { Notice } from './Notice'
+import { RemedyButton } from './RemedyButton'
 import { Code, Sentence } from './Text'
 
 export function Empty({
@@ -60,8 +62,9 @@ export function ErrorNotice({
   className?: string
 }) {
   const { title, lines, files } = explain(error)
+  const remedy = error instanceof Problem && <RemedyButton remedy={error.details.remedy} />
   return (
-    <Notice tone="bad" title={<Sentence>{title}</Sentence>} actions={actions} className={className}>
+    <Notice tone="bad" title={<Sentence>{title}</Sentence>} actions={actions || remedy} className={className}>
       {lines.map((line) => (
         <p key={line} className="verbatim">
           <Sentence>{line}</Sentence>
@@ -76,7 +79,7 @@ export function ErrorNotice({
 export function NoteNotices({ notes }: { notes: Schemas['Note'][] }) {
   return notes.map(({ code, message }, index) => (
     <Notice key={index} title={translated(`note.${code}`) ?? t('note.other')}>
-      <Sentence>{message}</Sentence>
+      <Sentence>{localize(message)}</Sentence>
     </Notice>
   ))
 }

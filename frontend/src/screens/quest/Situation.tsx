@@ -2,10 +2,13 @@ import { t } from 'i18next'
 import { Clock, Globe } from 'lucide-react'
 import type { Run } from '@/api/evidence'
 import type { Quest, Schemas } from '@/api/types'
+import { translated } from '@/i18n'
+import { localize, localizeMixed } from '@/i18n/server'
 import { formatMoment } from '@/lib/format'
 import { href, navigate } from '@/lib/route'
 import { Button } from '@/ui/Button'
 import { Notice } from '@/ui/Notice'
+import { RemedyButton } from '@/ui/RemedyButton'
 import { CodeList, NoteNotices } from '@/ui/States'
 import { waitingReason } from '@/ui/Status'
 import { Code, Sentence, Visible } from '@/ui/Text'
@@ -36,10 +39,10 @@ export function Situation({ quest, run, open }: { quest: Quest; run?: Run; open:
       )}
       {plan?.error && (
         <Notice tone="bad" title={t('plan.malformed')}>
-          <Visible>{plan.error}</Visible>
+          <Visible>{localize(plan.error)}</Visible>
         </Notice>
       )}
-      {run?.failure && <Failed failure={run.failure} quest={quest} />}
+      {run?.failure && <Failed failure={run.failure} outside={run.self_reported} quest={quest} />}
       {run && <NoteNotices notes={run.notes.filter((note) => !isRoutine(note))} />}
       {run?.self_reported && (
         <Notice tone="warn" title={t('quest.selfReported')}>
@@ -83,12 +86,20 @@ function Decided({
         )}
         {!!failed_checks?.length && <span className="text-warn">{` · ${t('decision.despite')}`}</span>}
       </p>
-      {reason && <Visible>{reason}</Visible>}
+      {reason && <Visible>{localizeMixed(reason)}</Visible>}
     </Notice>
   )
 }
 
-function Failed({ failure: { reason, message }, quest }: { failure: Schemas['Failure']; quest: Quest }) {
+function Failed({
+  failure: { reason, message, remedy },
+  outside,
+  quest,
+}: {
+  failure: Schemas['Failure']
+  outside: boolean
+  quest: Quest
+}) {
   const harnesses = [t('harness.setUp'), '/settings/harnesses']
   const limits = [t('quest.raiseLimit'), `/quests/${quest.id}/edit`]
   const fixes: Partial<Record<typeof reason, string[]>> = {
@@ -106,12 +117,21 @@ function Failed({ failure: { reason, message }, quest }: { failure: Schemas['Fai
     <Notice
       tone="bad"
       title={t(`failure.${reason}`)}
-      actions={fix && quest.status === 'failed' && <Button onClick={() => navigate(href(place))}>{fix}</Button>}
+      actions={
+        quest.status === 'failed' && (
+          <>
+            {fix && <Button onClick={() => navigate(href(place))}>{fix}</Button>}
+            <RemedyButton remedy={remedy} besides={place} />
+          </>
+        )
+      }
     >
       <p className="verbatim">
-        <Sentence>{message}</Sentence>
+        <Sentence>{outside ? message : localize(message)}</Sentence>
       </p>
-      <p className="text-muted">{t(`recovery.${reason}`)}</p>
+      <p className="text-muted">
+        <Sentence>{(!outside && translated(`recovery.${reason}`)) || localize(remedy)}</Sentence>
+      </p>
     </Notice>
   )
 }

@@ -15,6 +15,7 @@ import { useEffect, useMemo, useRef, useState, type ReactNode } from 'react'
 import { useTranscript, type Run } from '@/api/evidence'
 import type { Entry } from '@/api/types'
 import { translated } from '@/i18n'
+import { localizeMixed } from '@/i18n/server'
 import { toggled } from '@/lib/hooks'
 import { href, navigate } from '@/lib/route'
 import { Button } from '@/ui/Button'
@@ -142,7 +143,7 @@ interface Folding {
 
 function StepView({ step: { entry, result }, active, ...folding }: Folding & { step: Step; active: boolean }) {
   const { kind, text, tool } = entry
-  if (kind === 'notice') return <Remark>{text}</Remark>
+  if (kind === 'notice') return <Remark>{localizeMixed(text)}</Remark>
   if (kind === 'message') {
     return (
       <div className="py-2">

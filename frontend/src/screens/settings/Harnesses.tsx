@@ -7,6 +7,7 @@ import { useChange } from '@/api/cache'
 import { answer, api, named } from '@/api/client'
 import { useHarnesses } from '@/api/queries'
 import type { Harness } from '@/api/types'
+import { localize } from '@/i18n/server'
 import { formatMoment } from '@/lib/format'
 import { Button } from '@/ui/Button'
 import { ConfirmButton } from '@/ui/Dialog'
@@ -84,7 +85,7 @@ function HarnessCard({ harness }: { harness: Harness }) {
         <Preparation name={name} request={prepare} />
         {harness.sync_error && (
           <Notice tone="bad" title={t('harness.syncError')}>
-            {harness.sync_error}
+            {localize(harness.sync_error)}
           </Notice>
         )}
         {key && (
@@ -140,7 +141,8 @@ function RejectedLines({ name }: { name: string }) {
           {items.map(({ id, line, cause, text }) => (
             <li key={id} className="px-3 py-2">
               <p>
-                <span className="text-warn font-medium">{t('harness.line', { line })}</span> <Visible>{cause}</Visible>
+                <span className="text-warn font-medium">{t('harness.line', { line })}</span>{' '}
+                <Visible>{localize(cause)}</Visible>
               </p>
               <code className="text-muted block truncate">
                 <Visible code>{text}</Visible>

@@ -6,9 +6,11 @@ import { progress } from '@/api/events'
 import { Problem, problemCode } from '@/api/problem'
 import type { Finding, Harness } from '@/api/types'
 import { translated } from '@/i18n'
+import { localize } from '@/i18n/server'
 import { useStore } from '@/lib/store'
 import { Button } from '@/ui/Button'
 import { Field, Input } from '@/ui/Fields'
+import { RemedyButton } from '@/ui/RemedyButton'
 import { ErrorNotice } from '@/ui/States'
 import { Verdict } from '@/ui/Status'
 import { Sentence } from '@/ui/Text'
@@ -51,7 +53,7 @@ export function Preparation({ name, request }: { name: string; request: ReturnTy
     <output className="block space-y-1.5">
       <span className="flex justify-between gap-4 text-xs">
         <span className="shrink-0 font-medium">{t(`harness.${step.job}Running`)}</span>
-        <span className="text-muted truncate">{step.message}</span>
+        <span className="text-muted truncate">{localize(step.message)}</span>
       </span>
       <span className="bg-active block h-1 overflow-hidden rounded-full">
         <span
@@ -66,7 +68,7 @@ export function Preparation({ name, request }: { name: string; request: ReturnTy
 function findingTitle(code: string, title: string): string {
   const [kind, name] = code.split(':')
   const known = translated(`finding.${kind}`)
-  return known ? [known, name].filter(Boolean).join(' ') : title
+  return known ? [known, name].filter(Boolean).join(' ') : localize(title)
 }
 
 export function Findings({ findings }: { findings: Finding[] }) {
@@ -75,17 +77,18 @@ export function Findings({ findings }: { findings: Finding[] }) {
       {findings.map(({ code, title, ok, optional, detail, remedy }, index) => (
         <li key={index} className="flex gap-2.5 px-3.5 py-2.5">
           <Verdict ok={ok} optional={optional} />
-          <div className="min-w-0">
+          <div className="min-w-0 flex-1">
             <p className="font-medium">{findingTitle(code, title)}</p>
             {[detail, !ok && remedy].map(
               (text) =>
                 text && (
                   <p key={text} className="verbatim text-muted text-xs">
-                    <Sentence>{text}</Sentence>
+                    <Sentence>{localize(text)}</Sentence>
                   </p>
                 ),
             )}
           </div>
+          {!ok && <RemedyButton remedy={remedy} />}
         </li>
       ))}
     </ul>

@@ -4,6 +4,7 @@ import { Download, RotateCw, ShieldCheck } from 'lucide-react'
 import { useChange } from '@/api/cache'
 import { answer, api } from '@/api/client'
 import { download } from '@/api/desktop'
+import { localize } from '@/i18n/server'
 import { formatNumber } from '@/lib/format'
 import { useNow } from '@/lib/hooks'
 import { Button } from '@/ui/Button'
@@ -42,7 +43,7 @@ export function Record() {
               : t('record.tampered')
           }
         >
-          {verdict.fault && <Sentence>{verdict.fault.message}</Sentence>}
+          {verdict.fault && <Sentence>{localize(verdict.fault.message)}</Sentence>}
           <p className="text-muted">
             {t('record.key')} <Code>{verdict.public_key}</Code>
           </p>

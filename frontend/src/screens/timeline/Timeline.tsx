@@ -4,7 +4,7 @@ import { t } from 'i18next'
 import { Braces, Check, Dot, Flag, History, Pencil, Play, Plus, Stamp, X, type LucideIcon } from 'lucide-react'
 import { useState } from 'react'
 import { answer, api } from '@/api/client'
-import { allItems, pages, useProjects } from '@/api/queries'
+import { allItems, pages, useHarnesses, useProjects } from '@/api/queries'
 import type { Quest, TimelineItem } from '@/api/types'
 import { formatMoment } from '@/lib/format'
 import { href, useRoute } from '@/lib/route'
@@ -88,11 +88,19 @@ const marks: Record<string, [LucideIcon, string] | undefined> = {
   'event execution.failed': [X, 'text-bad bg-bad-soft'],
 }
 
+/** Whether KAIWU wrote this event. What an outside bridge writes is shown as it came. */
+function useOwnBridge({ actor, harness }: TimelineItem) {
+  const { data } = useHarnesses()
+  return actor.channel === 'system' || !!data?.some(({ name, driver }) => name === harness && driver !== 'jsonl')
+}
+
 function EntryRow({ entry, quest, last }: { entry: TimelineItem; quest?: Quest; last: boolean }) {
   const [raw, setRaw] = useState(false)
+  const ownBridge = useOwnBridge(entry)
   const { what, details } = describe(
     entry,
     quest?.attempts.find(({ number }) => number === entry.attempt),
+    ownBridge,
   )
   const { quest_id: id, attempt, at } = entry
   const [Icon, colours] = marks[`${entry.kind} ${entry.type}`] ?? [Dot, 'text-muted']

@@ -1,6 +1,7 @@
 import { t } from 'i18next'
 import type { Attempt, Schemas, TimelineItem } from '@/api/types'
 import { translated } from '@/i18n'
+import { localize, localizeMixed } from '@/i18n/server'
 import { formatList } from '@/lib/format'
 import { reveal } from '@/lib/invisible'
 import { waitingReason } from '@/ui/Status'
@@ -19,15 +20,17 @@ const text = (value: unknown) => (typeof value === 'string' ? value : undefined)
 /** What happened, in the person's language, and the particulars that explain it. */
 export function describe(
   { kind, type, title, data, quest_id }: TimelineItem,
-  attempt?: Attempt,
+  attempt: Attempt | undefined,
+  ownBridge: boolean,
 ): {
   what: string
   details: string[]
 } {
   // Only KAIWU's own entries may read as decisions, whatever type a bridge gives its event.
   const known = translated(`${kind === 'event' ? 'event' : 'entry'}.${type}`)
-  const details = kind === 'event' ? eventDetails(data) : decisionDetails(type, data)
-  if (!known || (!quest_id && type !== 'settings.changed')) details.unshift(title)
+  const details = kind === 'event' ? eventDetails(data, ownBridge) : decisionDetails(type, data)
+  if (!known || (!quest_id && type !== 'settings.changed' && type !== 'record.restored'))
+    details.unshift(ownBridge ? localizeMixed(title) : title)
   if (kind === 'decision' && type === 'attempt.dispatched' && attempt) {
     const { approver: name, channel } = attempt.approval
     details.unshift(
@@ -42,9 +45,9 @@ export function describe(
   }
 }
 
-function eventDetails(data: unknown) {
+function eventDetails(data: unknown, ownBridge: boolean) {
   const { reason, error } = (data as { payload?: Record<string, unknown> } | undefined)?.payload ?? {}
-  return [translated(`failure.${text(reason)}`), text(error)]
+  return [translated(`failure.${text(reason)}`), ownBridge ? localize(text(error) ?? '') : text(error)]
 }
 
 function decisionDetails(type: string, data: unknown) {
@@ -61,7 +64,7 @@ function decisionDetails(type: string, data: unknown) {
     repair_round ? t('transcript.repair', { round: repair_round }) : undefined,
     delivery && `${t('decision.delivered')} ${delivery.branch} · ${delivery.commit.slice(0, 10)}`,
     failed_checks?.length ? t('decision.despite') : undefined,
-    reason,
-    error,
+    reason && localizeMixed(reason),
+    error && localize(error),
   ]
 }
