@@ -140,7 +140,7 @@ func (tx *Tx) Record(e Entry) error {
 
 // EventData returns the stored event with this identity.
 func (r Reader) EventData(harness, eventID string) (data []byte, err error) {
-	err = r.sql.QueryRow(`SELECT data FROM audit WHERE harness = ? AND event_id = ? AND event_id != ''`, harness, eventID).Scan(&data)
+	err = r.sql.QueryRow(`SELECT data FROM audit WHERE harness = ? AND event_id = +? AND event_id != ''`, harness, eventID).Scan(&data)
 	return data, notFound(err)
 }
 
@@ -161,10 +161,15 @@ const pageBytes = 8 << 20
 
 // Entries returns a page of the chain. Only an empty page means the end.
 func (r Reader) Entries(filter EntryFilter) ([]Entry, error) {
+	page, _, err := r.appendPage(nil, filter)
+	return page, err
+}
+
+func (r Reader) appendPage(page []Entry, filter EntryFilter) (_ []Entry, full bool, _ error) {
 	var where conditions
 	where.add(true, `seq > ?`, filter.After)
 	where.add(filter.Before != 0, `seq < ?`, filter.Before)
-	where.add(filter.QuestID != 0, `quest_id = ? AND quest_id != 0`, filter.QuestID)
+	where.add(filter.QuestID != 0, `quest_id = +? AND quest_id != 0`, filter.QuestID)
 	where.add(filter.Project != "", `project = ?`, filter.Project)
 	where.add(filter.NoProgress, `type != ?`, protocol.EventProgress)
 	order, maxData := "seq", math.MaxInt32
@@ -176,36 +181,36 @@ func (r Reader) Entries(filter EntryFilter) ([]Entry, error) {
 	}
 	query := `SELECT seq, at, kind, type, title, actor, channel, project, quest_id, attempt, status, harness, event_id, hash,
 		iif(octet_length(data) <= ?, data, NULL) FROM audit` + where.clause() + ` ORDER BY ` + order
-	var page []Entry
 	size := 0
 	for entry, err := range rows(r, scanEntry, query, append([]any{maxData}, where.args...)...) {
 		if err != nil {
-			return nil, err
+			return nil, false, err
 		}
 		page = append(page, entry)
 		if size += len(entry.Data); size > pageBytes || len(page) == filter.Limit {
-			break
+			return page, true, nil
 		}
 	}
-	return page, nil
+	return page, false, nil
 }
 
 // EachEntry visits the entries that filter selects, oldest first, a page at a
 // time. visit may query.
-func (r Reader) EachEntry(filter EntryFilter, visit func(Entry) error) error {
+func (r Reader) EachEntry(filter EntryFilter, visit func(Entry) error) (err error) {
 	filter.Limit = 1000
-	for {
-		page, err := r.Entries(filter)
-		if err != nil || len(page) == 0 {
+	var page []Entry
+	for full := true; full; {
+		if page, full, err = r.appendPage(page[:0], filter); err != nil {
 			return err
 		}
 		for _, entry := range page {
 			if err := visit(entry); err != nil {
 				return err
 			}
+			filter.After = entry.Seq
 		}
-		filter.After = page[len(page)-1].Seq
 	}
+	return nil
 }
 
 // Snapshot runs read on the record as it is now, while writers go on.

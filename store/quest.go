@@ -93,9 +93,9 @@ func (r Reader) Quest(id int64) (*Quest, error) {
 	var own, approvals, attempts []byte
 	// One statement, so that a reader never sees half of a transaction.
 	err := r.sql.QueryRow(`SELECT document,
-		(SELECT '[' || group_concat(document) || ']' FROM (SELECT document FROM approvals WHERE quest_id = ?1 ORDER BY id)),
-		(SELECT '[' || group_concat(document) || ']' FROM (SELECT document FROM attempts WHERE quest_id = ?1 ORDER BY number))
-		FROM quest_documents WHERE id = ?1`, id).Scan(&own, &approvals, &attempts)
+		(SELECT '[' || group_concat(document) || ']' FROM (SELECT document FROM approvals WHERE quest_id = own.id ORDER BY id)),
+		(SELECT '[' || group_concat(document) || ']' FROM (SELECT document FROM attempts WHERE quest_id = own.id ORDER BY number))
+		FROM quest_documents AS own WHERE id = ?`, id).Scan(&own, &approvals, &attempts)
 	if err != nil {
 		return nil, notFound(err)
 	}

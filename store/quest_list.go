@@ -106,7 +106,7 @@ func (f QuestFilter) selection() (from string, where conditions, id string) {
 	where.add(f.ProjectID != 0, `project_id = ?`, f.ProjectID)
 	where.add(f.Harness != "", `harness = ?`, f.Harness)
 	where.add(f.RiskLevel != "", `risk_level = ?`, f.RiskLevel)
-	where.add(f.PlanID != 0, `plan_id = ? AND plan_id != 0`, f.PlanID)
+	where.add(f.PlanID != 0, `plan_id = +? AND plan_id != 0`, f.PlanID)
 	where.add(!f.UpdatedSince.IsZero(), `updated_at >= ?`, f.UpdatedSince.UnixMilli())
 	return from, where, id
 }

@@ -38,6 +38,9 @@ type DB struct {
 }
 
 // Reader has the queries, which work the same on a DB and in a Tx.
+//
+// SQLite compiles a statement again at each call if a bare ? could decide
+// whether a partial index applies. Those places say +? instead.
 type Reader struct {
 	sql interface {
 		Query(query string, args ...any) (*sql.Rows, error)
@@ -141,14 +144,14 @@ func (db *DB) Commits() uint64 { return db.commits.Load() }
 func (tx *Tx) AfterCommit(callback func()) { tx.committed = append(tx.committed, callback) }
 
 // CopyTo writes a consistent copy of the database to a new file, while
-// writers go on.
+// writers go on. It does not flush the copy.
 func (db *DB) CopyTo(path string) error {
 	var source string
 	if err := db.sql.QueryRow(`SELECT file FROM pragma_database_list WHERE name = 'main'`).Scan(&source); err != nil {
 		return err
 	}
 	// The pool's connections are query_only, which forbids VACUUM INTO.
-	copier, err := connect(source, "", 1)
+	copier, err := connect(source, "_synchronous=OFF", 1)
 	if err != nil {
 		return err
 	}
