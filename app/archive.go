@@ -16,6 +16,7 @@ import (
 	"time"
 
 	"github.com/go-json-experiment/json"
+	"github.com/klauspost/compress/flate"
 
 	"kaiwu/bridge/protocol"
 	"kaiwu/store"
@@ -44,7 +45,14 @@ type archive struct {
 }
 
 func (a *App) newArchive(out io.Writer, schema string) *archive {
-	return &archive{zip.NewWriter(out), manifest{Schema: schema, PublicKey: protocol.FormatPublicKey(a.PublicKey()), CreatedAt: a.now()}}
+	zipped := zip.NewWriter(out)
+	// Members are written one after another, so one compressor serves all.
+	deflater, _ := flate.NewWriter(nil, flate.BestSpeed) // The level is valid.
+	zipped.RegisterCompressor(zip.Deflate, func(member io.Writer) (io.WriteCloser, error) {
+		deflater.Reset(member)
+		return deflater, nil
+	})
+	return &archive{zipped, manifest{Schema: schema, PublicKey: protocol.FormatPublicKey(a.PublicKey()), CreatedAt: a.now()}}
 }
 
 func (z *archive) add(name string, write func(io.Writer) error) error {
