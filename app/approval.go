@@ -45,14 +45,6 @@ func (m Amendment) applyTo(s *store.Spec) {
 	s.Network = slices.Concat(s.Network, m.AllowHosts)
 }
 
-// amendedDigest is the digest on a retry's card, which also covers the harness that it turns to.
-func (c *catalog) amendedDigest(q store.Quest, amendment Amendment) string {
-	amendment.applyTo(&q.Spec)
-	_ = c.cleanSpec(&q.Spec) // A fault is refused when the approval is granted.
-	_, digest, _ := c.resolve(&q)
-	return digest
-}
-
 // Retry is a new approval of a Quest that has had its turn.
 type Retry struct {
 	Consent
@@ -73,51 +65,73 @@ func (a *App) Retry(ctx context.Context, by Caller, id int64, retry Retry) (*Que
 }
 
 func (a *App) approve(ctx context.Context, by Caller, id int64, request Retry, action string, allowed ...string) (*Quest, error) {
-	check := func(q *store.Quest) (protocol.Terms, error) {
-		c := a.catalog.Load()
-		_, removed := c.liveProject(q.Project)
-		terms, digest, err := c.resolve(q)
-		if err := firstError(requireStatus(q, action, allowed...), removed, err); err != nil {
-			return terms, err
-		}
-		if request.Digest != digest && request.Digest != c.amendedDigest(*q, request.Amendment) {
-			return terms, refuse(Conflict, "changed", "Quest %d, its project or its harness has changed since that digest was read.", id).
-				fix("Read its terms again, then approve those.")
-		}
-		return terms, nil
-	}
 	if err := firstError(a.checkSchedule(request.Schedule), cleanText("feedback", &request.Feedback, maxTextBytes)); err != nil {
 		return nil, err
 	}
-	q, err := loadQuest(a.db.Reader, id)
+	seen, err := loadQuest(a.db.Reader, id)
 	if err != nil {
 		return nil, err
 	}
-	terms, err := check(q)
-	if err != nil {
+	project, err := a.Project(seen.Project)
+	if err := firstError(requireStatus(seen, action, allowed...), err); err != nil {
 		return nil, err
 	}
-	found, err := a.inspectTerms(ctx, terms, false)
-	if err != nil {
-		return nil, err
-	}
+	// No transaction should wait for git. A changed digest is the better refusal, so a fault waits for that check.
+	inspected := repositoryOf(project, seen)
+	found, unusable := a.inspectRepository(ctx, inspected, false)
 	err = a.changeQuest(id, func(tx *store.Tx, q *store.Quest) error {
-		if _, err := check(q); err != nil {
+		if err := requireStatus(q, action, allowed...); err != nil {
 			return err
 		}
-		grant := store.Grant{Schedule: request.Schedule, Feedback: request.Feedback}
-		if grant.ContinueFrom, err = continueFrom(q, request); err != nil {
+		approval, err := a.catalog.Load().consentedTo(q, request)
+		if err := firstError(err, unusable); err != nil {
 			return err
 		}
-		request.applyTo(&q.Spec)
-		q.Draft = false
-		return a.grant(tx, q, by.Actor, grant)
+		if now := approval.Terms.Repository; now.Root != inspected.Root || now.Branch != inspected.Branch {
+			return errTermsChanged(id)
+		}
+		return a.grant(tx, q, by.Actor, approval)
 	})
 	if err != nil {
 		return nil, err
 	}
 	a.warn("dispatching", a.advanceOne(id, found.Commit))
 	return a.Quest(id)
+}
+
+func errTermsChanged(id int64) error {
+	return refuse(Conflict, "changed", "Quest %d, its project or its harness has changed since that digest was read.", id).
+		fix("Read its terms again, then approve those.")
+}
+
+// consentedTo amends the Quest, and returns the approval that the request's
+// digest covers. That is the digest of the Quest, or of the amended one.
+func (c *catalog) consentedTo(q *store.Quest, request Retry) (*store.Approval, error) {
+	if _, err := c.liveProject(q.Project); err != nil {
+		return nil, err
+	}
+	unamended := *q
+	request.applyTo(&q.Spec)
+	q.Draft = false
+	fault := c.cleanSpec(&q.Spec)
+	approval, err := c.approvalFor(q, store.Grant{Schedule: request.Schedule, Feedback: request.Feedback})
+	if err != nil {
+		return nil, err
+	}
+	if request.Digest != approval.Digest {
+		if _, digest, _ := c.resolve(&unamended); request.Digest != digest {
+			return nil, errTermsChanged(q.ID)
+		}
+	}
+	approval.ContinueFrom, err = continueFrom(q, request)
+	return approval, firstError(fault, err)
+}
+
+// approvalFor covers the Quest as it now resolves.
+func (c *catalog) approvalFor(q *store.Quest, grant store.Grant) (approval *store.Approval, err error) {
+	approval = &store.Approval{Grant: grant, Brief: q.Brief}
+	approval.Terms, approval.Digest, err = c.resolve(q)
+	return approval, err
 }
 
 func (a *App) checkSchedule(s store.Schedule) error {
@@ -144,18 +158,9 @@ func continueFrom(q *store.Quest, request Retry) (int, error) {
 	return 0, nil
 }
 
-// grant records an approval of the Quest as it now resolves.
-func (a *App) grant(tx *store.Tx, q *store.Quest, by protocol.Actor, grant store.Grant) error {
-	c := a.catalog.Load()
-	if err := c.cleanSpec(&q.Spec); err != nil {
-		return err
-	}
-	approval := &store.Approval{Grant: grant, Brief: q.Brief}
+// grant records an approval in someone's name.
+func (a *App) grant(tx *store.Tx, q *store.Quest, by protocol.Actor, approval *store.Approval) (err error) {
 	approval.Approver, approval.Channel, approval.ApprovedAt = by.Name, by.Channel, a.now()
-	var err error
-	if approval.Terms, approval.Digest, err = c.resolve(q); err != nil {
-		return err
-	}
 	if approval.Changed, err = changedSince(q, approval.Terms); err != nil {
 		return err
 	}

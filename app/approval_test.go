@@ -205,6 +205,17 @@ func TestAStandingApprovalCoversOnlyWhatItsRuleSays(t *testing.T) {
 	require.Equal(t, app.StatusAwaitingApproval, r.Quest(tomorrow.ID).Status)
 }
 
+func TestAStandingApprovalLeavesAQuestToAPersonWhenOnlyARemnantIsLeft(t *testing.T) {
+	t.Parallel()
+	r := rig.InProcess(t, nil)
+	held := rig.Fields{"requires_write": false, "depends_on": []int64{r.Create("Never approved").ID}}
+	r.Must("PATCH", "/v1/projects/sample", rig.Fields{"standing_daily_tokens": 1000}, nil)
+	r.Create("Most of the day", held, rig.Fields{"token_budget": 751})
+
+	require.Equal(t, app.StatusAwaitingApproval, r.Create("Any size", held).Status)
+	require.Equal(t, int64(249), r.Create("Known to be small", held, rig.Fields{"token_budget": 249}).Approval.StandingTokens)
+}
+
 func TestAStandingApprovalRunsAQuestAndFreesWhatItDidNotUse(t *testing.T) {
 	t.Parallel()
 	r := rig.InProcess(t, nil)

@@ -45,7 +45,7 @@ func (a *App) dispatch(seen *store.Quest, next start, base stack, tip string) er
 	var fault error
 	if run.BaseCommit = tip; tip == "" || len(approval.Terms.DependsOn) > 0 {
 		var found protocol.Inspection
-		if found, fault = a.inspectTerms(a.closing, approval.Terms, false); a.closing.Err() != nil {
+		if found, fault = a.inspectRepository(a.closing, approval.Terms.Repository, false); a.closing.Err() != nil {
 			return a.closing.Err()
 		}
 		run.BaseCommit = found.Commit

@@ -1,6 +1,7 @@
 package app
 
 import (
+	"cmp"
 	"slices"
 	"time"
 
@@ -42,15 +43,26 @@ func (a *App) applyStanding(tx *store.Tx, q *store.Quest) error {
 	if err != nil {
 		return err
 	}
-	left, tokens := project.Standing.DailyTokens-spent, q.TokenBudget
+	tokens := standingShare(project, q, project.Standing.DailyTokens-spent)
 	if tokens == 0 {
-		tokens = min(project.TokenBudget, left)
-	}
-	if left <= 0 || tokens > left {
 		return nil
 	}
-	grant := store.Grant{StandingTokens: tokens, Schedule: store.Schedule{ExpiresAt: a.today().AddDate(0, 0, 1).UTC()}}
-	return a.grant(tx, q, protocol.Actor{Name: project.Standing.GrantedBy.Name, Channel: channelStanding}, grant)
+	approval, err := c.approvalFor(q, store.Grant{StandingTokens: tokens, Schedule: store.Schedule{ExpiresAt: a.today().AddDate(0, 0, 1).UTC()}})
+	if err != nil {
+		return err
+	}
+	return a.grant(tx, q, protocol.Actor{Name: project.Standing.GrantedBy.Name, Channel: channelStanding}, approval)
+}
+
+// standingShare is what a Quest gets of the tokens that are left today, or 0.
+// One with no budget of its own makes do with less than the project's, but not
+// with a remnant, on which it would only spend and then fail.
+func standingShare(project *store.Project, q *store.Quest, left int64) int64 {
+	least := cmp.Or(q.TokenBudget, min(project.TokenBudget, (project.Standing.DailyTokens+3)/4))
+	if left < least {
+		return 0
+	}
+	return min(left, cmp.Or(q.TokenBudget, project.TokenBudget))
 }
 
 // standingSpent counts what today's standing approvals have used, and in full

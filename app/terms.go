@@ -31,7 +31,7 @@ func (c *catalog) resolve(q *store.Quest) (protocol.Terms, string, error) {
 		return protocol.Terms{}, "", err
 	}
 	terms := protocol.Terms{
-		Repository: protocol.Repository{Root: project.Root, Subdir: project.Subdir, Branch: q.Branch, Uncommitted: q.Uncommitted},
+		Repository: repositoryOf(project, q),
 		Setup:      project.Setup, Checks: q.Checks, Copy: project.Copy, ReadPaths: project.ReadPaths, Env: project.Env,
 		Network:        slices.Compact(slices.Sorted(slices.Values(slices.Concat(project.Network, q.Network)))),
 		TimeoutSeconds: cmp.Or(q.TimeoutSeconds, project.TimeoutSeconds),
@@ -51,6 +51,10 @@ func (c *catalog) resolve(q *store.Quest) (protocol.Terms, string, error) {
 	}
 	encoded, err := store.Encode(covered{q.ID, q.Brief, terms})
 	return terms, protocol.Hash(encoded), err
+}
+
+func repositoryOf(project *store.Project, q *store.Quest) protocol.Repository {
+	return protocol.Repository{Root: project.Root, Subdir: project.Subdir, Branch: q.Branch, Uncommitted: q.Uncommitted}
 }
 
 // changedFields names the JSON members in which two values differ.
@@ -118,7 +122,7 @@ func (a *App) Card(ctx context.Context, id int64, amendment Amendment) (*Card, e
 	if len(q.Approvals) > 0 {
 		card.Previous = q.Approvals[len(q.Approvals)-1]
 	}
-	found, err := a.inspectTerms(ctx, card.Terms, true)
+	found, err := a.inspectRepository(ctx, card.Terms.Repository, true)
 	if err == nil {
 		card.Repository = &found
 	}
@@ -130,8 +134,7 @@ func (a *App) Card(ctx context.Context, id int64, amendment Amendment) (*Card, e
 	return card, err
 }
 
-func (a *App) inspectTerms(ctx context.Context, terms protocol.Terms, uncommitted bool) (protocol.Inspection, error) {
-	repository := terms.Repository
+func (a *App) inspectRepository(ctx context.Context, repository protocol.Repository, uncommitted bool) (protocol.Inspection, error) {
 	found, err := a.inspect(ctx, protocol.InspectRequest{
 		Path: filepath.Join(repository.Root, repository.Subdir), Branch: repository.Branch, Uncommitted: uncommitted,
 	})
