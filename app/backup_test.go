@@ -12,10 +12,12 @@ import (
 
 	"github.com/stretchr/testify/require"
 
+	"kaiwu/api"
 	"kaiwu/app"
 	"kaiwu/bridge/protocol"
 	"kaiwu/internal/rig"
 	"kaiwu/internal/testkit"
+	"kaiwu/store"
 )
 
 func TestABackupOfARunningKAIWURestoresItsResultsAndRunsNothingAgain(t *testing.T) {
@@ -70,14 +72,56 @@ func TestABackupCopiesEventsBeforeTheFilesThatTheyName(t *testing.T) {
 	require.Equal(t, []string{"kaiwu.db", "inbox", "outbox"}, parts)
 }
 
-// recordWithToken makes a data folder that its one token's name tells apart, and a backup of it.
-func recordWithToken(t *testing.T, name string) (protocol.Home, string) {
+func TestARestoreBringsBackNoAuthorityThatWasTakenAway(t *testing.T) {
+	t.Parallel()
+	r := rig.InProcess(t, nil)
+	kept, revoked := r.Token(app.ScopeRead), r.Token(app.ScopeOperate)
+	r.Must("PATCH", "/v1/projects/sample", rig.Fields{"standing_daily_tokens": 1000}, nil)
+	backup := saved(t, r.Text("/v1/backup"))
+	var tokens api.List[store.Token]
+	r.Must("GET", "/v1/tokens", nil, &tokens)
+	operator, reader := tokens.Items[0].Name, tokens.Items[1].Name
+	restore := func(home protocol.Home) app.Withheld {
+		restored, err := app.Restore(home, backup)
+		require.NoError(t, err)
+		return restored.Withheld
+	}
+	r.Stop()
+	require.Zero(t, restore(r.Home))
+	r.Serve()
+	r.Must("DELETE", "/v1/tokens/"+operator, nil, nil)
+	r.Must("PATCH", "/v1/projects/sample", rig.Fields{"standing_daily_tokens": 0}, nil)
+	r.Must("PATCH", "/v1/settings", rig.Fields{"terminal_approval": false}, nil)
+	r.Stop()
+
+	withheld := restore(r.Home)
+
+	require.Equal(t, app.Withheld{RevokedTokens: []string{operator}, EndedStanding: []string{rig.Project}, TerminalApproval: new(false)}, withheld)
+	r.Serve()
+	require.Equal(t, app.StatusAwaitingApproval, r.Create("Goal", rig.Fields{"requires_write": false}).Status)
+	require.Nil(t, r.Verdict().Fault)
+	r.Client.Channel = app.ChannelTerminal
+	r.Refused(403, "POST", "/v1/links", nil)
+	r.Client.Token = revoked
+	r.Refused(401, "GET", "/v1/me", nil)
+	r.Client.Token = kept
+	r.Must("GET", "/v1/me", nil, nil)
+
+	damaged := protocol.Home(t.TempDir())
+	testkit.WriteFiles(t, damaged.Path(), map[string]string{"kaiwu.db": "no database", "signing.key": testkit.ReadFile(t, r.Home.SigningKey())})
+	for _, home := range []protocol.Home{protocol.Home(t.TempDir()), damaged} {
+		require.Equal(t, app.Withheld{RevokedTokens: []string{operator, reader}, EndedStanding: []string{rig.Project}}, restore(home))
+	}
+}
+
+// namedRecord makes a data folder that its path setting tells apart, and a backup of it.
+func namedRecord(t *testing.T, name string) (protocol.Home, string) {
 	home := protocol.Home(t.TempDir())
 	testkit.WriteFiles(t, home.Path(), map[string]string{"inbox/" + name: "", "outbox/" + name: "", "claims/" + name: ""})
 	a, err := app.Open(app.Options{Home: home})
 	require.NoError(t, err)
 	defer a.Close()
-	_, err = a.CreateToken(a.LocalCaller(app.ChannelWindow), name, app.ScopeRead)
+	_, err = a.ChangeSettings(a.LocalCaller(app.ChannelWindow), app.SettingsChange{Path: new("/" + name)})
 	require.NoError(t, err)
 	var backup bytes.Buffer
 	require.NoError(t, a.Backup(&backup))
@@ -88,7 +132,7 @@ func requireWholly(t *testing.T, home protocol.Home, name string) {
 	a, err := app.Open(app.Options{Home: home})
 	require.NoError(t, err)
 	defer a.Close()
-	require.Equal(t, name, a.Tokens()[0].Name)
+	require.Equal(t, "/"+name, a.Settings().Path)
 	verdict, err := a.VerifyAudit(t.Context())
 	require.NoError(t, err)
 	require.True(t, verdict.OK)
@@ -104,7 +148,7 @@ func requireWholly(t *testing.T, home protocol.Home, name string) {
 
 func TestARestoreThatIsCutShortAtAnyStepIsForgottenOrFinished(t *testing.T) {
 	t.Parallel()
-	_, backup := recordWithToken(t, "new")
+	_, backup := namedRecord(t, "new")
 	const aside = "backups/replaced-19700101-000000.000"
 	parts := []string{"kaiwu.db", "signing.key", "inbox", "outbox"}
 	// These are a restore's renames, in its order.
@@ -117,7 +161,7 @@ func TestARestoreThatIsCutShortAtAnyStepIsForgottenOrFinished(t *testing.T) {
 		steps = append(steps, [2]string{"restore-moving/" + part, part})
 	}
 	for done := range len(steps) + 1 {
-		home, _ := recordWithToken(t, "old")
+		home, _ := namedRecord(t, "old")
 		_, err := app.Restore(protocol.Home(home.Path("scratch")), saved(t, backup))
 		require.NoError(t, err)
 		require.NoError(t, os.Chtimes(home.Path("scratch", "app.lock"), time.Unix(0, 0), time.Unix(0, 0)))
@@ -137,8 +181,8 @@ func TestARestoreThatIsCutShortAtAnyStepIsForgottenOrFinished(t *testing.T) {
 
 func TestABackupThatIsDamagedOrNewerRestoresNothing(t *testing.T) {
 	t.Parallel()
-	home, _ := recordWithToken(t, "old")
-	source, backup := recordWithToken(t, "new")
+	home, _ := namedRecord(t, "old")
+	source, backup := namedRecord(t, "new")
 	a, err := app.Open(app.Options{Home: source})
 	require.NoError(t, err)
 	tamper(t, source, `PRAGMA user_version = 1000`)

@@ -160,10 +160,14 @@ func (a *App) saveProject(tx *store.Tx, c *catalog, by Caller, what string, p *s
 	}
 	p.Name = cmp.Or(p.Name, p.Slug)
 	p.TimeoutSeconds, p.TokenBudget = cmp.Or(p.TimeoutSeconds, defaultTimeoutSeconds), cmp.Or(p.TokenBudget, defaultTokenBudget)
+	return a.recordProject(tx, by.Actor, what, p)
+}
+
+func (a *App) recordProject(tx *store.Tx, by protocol.Actor, what string, p *store.Project) error {
 	if err := tx.SaveProject(p); err != nil {
 		return err
 	}
-	return a.record(tx, store.Entry{Type: what, Title: p.Name, Project: p.Slug, Actor: by.Actor}, p)
+	return a.record(tx, store.Entry{Type: what, Title: p.Name, Project: p.Slug, Actor: by}, p)
 }
 
 func (a *App) tidyReadPath(path string) (string, error) {

@@ -28,6 +28,7 @@ type Restored struct {
 	Files      int       `json:"files"`
 	// Replaced is the folder that now holds the record from before, if there was one.
 	Replaced string `json:"replaced,omitempty"`
+	Withheld
 }
 
 // Restore replaces a data folder's record with a backup's, and keeps the one
@@ -45,12 +46,12 @@ func Restore(home protocol.Home, backup string) (restored Restored, err error) {
 	defer os.RemoveAll(unpacked.Path())
 	listed, err := unpack(backup, unpacked)
 	if err == nil {
-		err = checkRestored(unpacked)
+		restored.Withheld, err = checkRestored(unpacked, presentCatalog(home))
 	}
 	if err != nil {
 		return restored, fmt.Errorf("nothing was restored: %w", err)
 	}
-	restored = Restored{BackupFrom: listed.CreatedAt, Files: len(listed.Files)}
+	restored.BackupFrom, restored.Files = listed.CreatedAt, len(listed.Files)
 	if protocol.Exists(home.Database()) {
 		restored.Replaced = replacedDir(home, unpacked.Path())
 	}
@@ -111,15 +112,21 @@ func unpackFile(files fs.FS, listed protocol.File, path string) error {
 
 // checkRestored opens the unpacked record, which refuses one from a newer
 // KAIWU, and makes sure that nothing which the backup caught waiting runs again.
-func checkRestored(unpacked protocol.Home) error {
+func checkRestored(unpacked protocol.Home, present *catalog) (withheld Withheld, err error) {
 	if !protocol.Exists(unpacked.Database()) {
-		return errors.New("the backup holds no database")
+		return withheld, errors.New("the backup holds no database")
 	}
 	a, err := Open(Options{Home: unpacked})
 	if err != nil {
-		return err
+		return withheld, err
 	}
-	return firstError(a.db.Write(a.endRestoredWork), a.Close())
+	err = a.db.Write(func(tx *store.Tx) error {
+		if withheld, err = a.withholdAuthority(tx, present); err != nil {
+			return err
+		}
+		return a.endRestoredWork(tx)
+	})
+	return withheld, firstError(err, a.Close())
 }
 
 // endRestoredWork ends the approvals and deliveries that were pending at the

@@ -3,6 +3,7 @@ package app
 import (
 	"path/filepath"
 
+	"kaiwu/bridge/protocol"
 	"kaiwu/store"
 )
 
@@ -47,12 +48,16 @@ func (a *App) ChangeSettings(by Caller, change SettingsChange) (store.Settings, 
 				return invalid("path: %q is not an absolute folder.", folder)
 			}
 		}
-		if err := tx.SaveSettings(settings); err != nil {
-			return err
-		}
-		return a.record(tx, store.Entry{Type: "settings.changed", Title: "Settings", Actor: by.Actor}, change)
+		return a.recordSettings(tx, by.Actor, settings, change)
 	})
 	return a.Settings(), err
+}
+
+func (a *App) recordSettings(tx *store.Tx, by protocol.Actor, settings store.Settings, change SettingsChange) error {
+	if err := tx.SaveSettings(settings); err != nil {
+		return err
+	}
+	return a.record(tx, store.Entry{Type: "settings.changed", Title: "Settings", Actor: by}, change)
 }
 
 func assign[T any](field, change *T) {

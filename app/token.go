@@ -76,11 +76,15 @@ func (a *App) RevokeToken(by Caller, name string) error {
 		if !c.hasToken(name) {
 			return refuse(NotFound, "not_found", "No token is named %q.", name).fix("See `kaiwu token list`.")
 		}
-		if err := tx.DeleteToken(name); err != nil {
-			return err
-		}
-		return a.record(tx, store.Entry{Type: "token.revoked", Title: name, Actor: by.Actor}, nil)
+		return a.revoke(tx, by.Actor, name)
 	})
+}
+
+func (a *App) revoke(tx *store.Tx, by protocol.Actor, name string) error {
+	if err := tx.DeleteToken(name); err != nil {
+		return err
+	}
+	return a.record(tx, store.Entry{Type: "token.revoked", Title: name, Actor: by}, nil)
 }
 
 // links are the sign-in codes that wait for a browser. They never touch the disk.

@@ -7,6 +7,7 @@ import (
 	"io/fs"
 	"os"
 	"path/filepath"
+	"strings"
 	"time"
 
 	"github.com/google/renameio/v2"
@@ -16,6 +17,7 @@ import (
 	"kaiwu/api/client"
 	"kaiwu/app"
 	"kaiwu/bridge/protocol"
+	"kaiwu/cmd/console"
 	"kaiwu/cmd/host"
 	"kaiwu/cmd/view"
 )
@@ -109,15 +111,26 @@ func restoreCommand() *cobra.Command {
 		if err != nil {
 			return err
 		}
-		s.print(restored, func() {
-			if s.out.Say("Restored the backup of ", view.Moment(restored.BackupFrom), "."); restored.Replaced != "" {
-				s.out.Say("The record from before is in ", restored.Replaced, ".")
-			}
-		})
+		s.print(restored, func() { printRestored(s.out, restored) })
 		return nil
 	})
 	command.Flags().BoolVar(&yes, "yes", false, "replace an existing record without asking")
 	return command
+}
+
+func printRestored(p *console.Printer, restored app.Restored) {
+	if p.Say("Restored the backup of ", view.Moment(restored.BackupFrom), "."); restored.Replaced != "" {
+		p.Say("The record from before is in ", restored.Replaced, ".")
+	}
+	if names := restored.RevokedTokens; len(names) > 0 {
+		view.Warn(p, "Tokens that this data folder did not hold are revoked: ", strings.Join(names, ", "), ". Make new ones with `kaiwu token create`.")
+	}
+	if slugs := restored.EndedStanding; len(slugs) > 0 {
+		view.Warn(p, "The standing approval is off for ", strings.Join(slugs, ", "), ". Give it again with `kaiwu project set --standing-daily-tokens`.")
+	}
+	if on := restored.TerminalApproval; on != nil {
+		view.Warn(p, "Terminal approval stays ", map[bool]string{true: "on", false: "off"}[*on], ", unlike in the backup. Change it with `kaiwu settings set`.")
+	}
 }
 
 func restoreAfterHandover(s *session, backup string) (app.Restored, error) {
