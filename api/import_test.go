@@ -92,3 +92,19 @@ func TestTasksThatShareATitleAndDifferAreBothImported(t *testing.T) {
 	require.Contains(t, r.Quest(2).Goal, "server")
 	require.Equal(t, app.Imported{Created: []int64{}, Existing: []int64{1, 2}}, again)
 }
+
+func TestANamesakeIsImportedWhereverItStandsInTheList(t *testing.T) {
+	t.Parallel()
+	r := rig.InProcess(t, nil)
+	read := func(markdown string) (imported app.Imported) {
+		r.Must("POST", "/v1/quests/import", app.TaskList{Project: rig.Project, Markdown: markdown}, &imported)
+		return imported
+	}
+	const parser, server, client = "# Parser\n- [ ] Add tests\n", "# Server\n- [ ] Add tests\n", "# Client\n- [ ] Add tests\n"
+	read(parser)
+
+	require.Equal(t, []int64{1}, read(parser+"  Now with details.\n").Existing)
+	require.Equal(t, app.Imported{Created: []int64{2}, Existing: []int64{1}}, read(server+parser))
+	require.Equal(t, app.Imported{Created: []int64{3}, Existing: []int64{2}}, read(client+server))
+	require.Equal(t, "Add tests\n\nListed under: Client", r.Quest(3).Goal)
+}

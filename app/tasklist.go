@@ -1,8 +1,6 @@
 package app
 
 import (
-	"context"
-	"fmt"
 	"regexp"
 	"slices"
 	"strings"
@@ -10,164 +8,165 @@ import (
 	"github.com/yuin/goldmark"
 	"github.com/yuin/goldmark/ast"
 	"github.com/yuin/goldmark/text"
-
-	"kaiwu/bridge/protocol"
-	"kaiwu/store"
 )
-
-const maxImportedTasks = 10_000
-
-// TaskList is a Markdown file of tasks for a project.
-type TaskList struct {
-	Project  string `json:"project"`
-	Markdown string `json:"markdown"`
-}
-
-// Imported says what became of a task list.
-type Imported struct {
-	Created  []int64 `json:"created" doc:"The new drafts."`
-	Existing []int64 `json:"existing" doc:"The Quests that an earlier import made of the same tasks."`
-	Done     int     `json:"done" doc:"Tasks that were left out, being done."`
-}
-
-// ImportTasks makes a draft of each open task, all or none. A task is known by
-// its title, so one that moved or changed its priority is not made again.
-func (a *App) ImportTasks(ctx context.Context, by Caller, list TaskList) (Imported, error) {
-	var imported Imported
-	project, err := a.Project(list.Project)
-	if err != nil {
-		return imported, asInvalid("project", err)
-	}
-	tasks := parseTasks(list.Markdown)
-	if len(tasks) == 0 {
-		return imported, invalid("markdown: it holds no task.").fix("Write each as `- [ ] title`, or as a list under a heading such as Todo or 待办.")
-	} else if len(tasks) > maxImportedTasks {
-		return imported, invalid("markdown: it holds %d tasks, and the limit is %d.", len(tasks), maxImportedTasks)
-	}
-	branch, err := a.branchFor(ctx, project)
-	if err != nil {
-		return imported, err
-	}
-	err = a.db.Write(func(tx *store.Tx) error {
-		namesakes := map[string][]string{} // The details of the tasks that share a key.
-		for _, t := range tasks {
-			if t.done {
-				imported.Done++
-				continue
-			}
-			spec, err := newSpec(project, QuestChange{
-				Title: new(shorten(t.title, protocol.MaxTitleRunes)), Goal: new(t.title + "\n\n" + t.details),
-				Priority: &t.priority, RequiresWrite: new(true), Draft: new(true), Branch: &branch,
-			})
-			if err != nil {
-				return err
-			}
-			key := fmt.Sprintf("import:%d:%s", project.ID, protocol.Hash([]byte(strings.ToLower(t.title))))
-			if slices.Contains(namesakes[key], t.details) {
-				continue
-			}
-			if namesakes[key] = append(namesakes[key], t.details); len(namesakes[key]) > 1 {
-				key += fmt.Sprint(":", len(namesakes[key]))
-			}
-			q, isNew, err := a.propose(tx, proposal{project: project, spec: spec, origin: store.Origin{Actor: by.Actor, Kind: "import"}, key: key})
-			switch {
-			case err != nil:
-				refused := Explain(err)
-				refused.Message = fmt.Sprintf("Line %d: %s", t.line, refused.Message)
-				return refused
-			case isNew:
-				imported.Created = append(imported.Created, q.ID)
-			default:
-				imported.Existing = append(imported.Existing, q.ID)
-			}
-		}
-		return nil
-	})
-	return imported, err
-}
 
 type task struct {
 	line           int
 	title, details string
-	priority       int
-	done           bool
+	// under holds the headings and items above it, other than those that name a state.
+	under    []string
+	priority int
+	done     bool
+	// leftOver marks the open part of a task that is done.
+	leftOver bool
 }
 
+// section is what a heading says of the items under it.
 type section int
 
 const (
 	otherSection section = iota
 	openSection
+	// likelyDoneSection may be "Done this week" or "Done button", so an empty box there stays open.
+	likelyDoneSection
 	doneSection
 )
 
 var (
-	// Editors and input methods offer these in place of what Markdown defines.
-	looseBullet   = regexp.MustCompile(`(?m)^([ \t]*)(?:[•·●◦▪・–—－＊][ \t]*|\d+[、）][ \t]*|[-*+]([\[【]))`)
-	looseHeading  = regexp.MustCompile(`(?m)^(#{1,6})([^#\s])`)
-	looseSpace    = strings.NewReplacer("\r\n", "\n", "\r", "\n", "\ufeff", "", "\u00a0", " ", "\u3000", " ")
-	checkbox      = regexp.MustCompile(`^[\[【]\s*([xX✓✔√]?)\s*[\]】](?:[^(]|$)`)
+	// Editors, input methods and quick typing give these in place of what Markdown defines.
+	looseBullet   = regexp.MustCompile(`(?m)^([ \t]*)(?:[•·●◦▪・–—－＊][ \t]*|\d+[、）][ \t]*|[-*+]([\[【])|(?:-|\d+\.)(\pL)|(\[[ xX]?\][ \t]|[☐☑☒]))`)
+	looseHeading  = regexp.MustCompile(`(?m)^(#{1,6})([^#\s\d])`)
+	lineBreaks    = strings.NewReplacer("\r\n", "\n", "\r", "\n", "\ufeff", "")
+	looseSpace    = strings.NewReplacer("\u00a0", " ", "\u3000", " ")
+	checkbox      = regexp.MustCompile(`^(?:[\[【]\s*(?:([xX×ｘＸ✓✔√✅])\x{fe0f}?|[-/~>?!])?\s*[\]】]([^(]|$)|[☐⬜]|([☑☒✅✔✓])\x{fe0f}?)`)
+	boxedLine     = regexp.MustCompile(`^\s*(?:[-*+]|\d+[.)])\s+([\[【].*)`)
+	struck        = regexp.MustCompile(`^~~[^~]+~~$`)
 	priorityTag   = regexp.MustCompile(`(?:\*\*)?[\[【][pP]([0-3])[\]】](?:\*\*)?`)
 	openHeading   = regexp.MustCompile(`(?i)^[^\pL]*(to[ -]?dos?\b|doing\b|in[ -]progress\b|backlog\b|待办|待辦|进行中|進行中|未完成)`)
-	doneHeading   = regexp.MustCompile(`(?i)^[^\pL]*(done\b|completed\b|已完成)`)
+	doneHeading   = regexp.MustCompile(`(?i)^[^\pL]*((done|completed|finished|archived?|已?完成)[^\pL]*)+$`)
+	doneStart     = regexp.MustCompile(`(?i)^[^\pL]*(done\b|completed\b|已完成)`)
 	leadingSpaces = regexp.MustCompile(`^[ \t]*`)
 )
 
+// taskReader walks a task list. It parses the list as Markdown would have it,
+// and takes a task's details from the lines as they were written.
+type taskReader struct {
+	source  []byte
+	written []string
+	starts  []int // Of each line of source.
+	tasks   []task
+}
+
+// place is where an item stands.
+type place struct {
+	state  section
+	under  []string
+	inDone bool
+}
+
 // parseTasks finds the items that have a checkbox, or stand under a heading
-// that names a state. What is nested in a task belongs to its goal.
+// that names a state. What is nested in an open task belongs to its goal.
 func parseTasks(markdown string) []task {
-	normal := looseBullet.ReplaceAllString(looseSpace.Replace(markdown), "$1- $2")
-	source := []byte(looseHeading.ReplaceAllString(normal, "$1 $2"))
-	var tasks []task
-	var sections [7]section // By heading level.
-	state, line, counted := otherSection, 1, 0
-	_ = ast.Walk(goldmark.DefaultParser().Parse(text.NewReader(source)), func(node ast.Node, entering bool) (ast.WalkStatus, error) {
-		if heading, ok := node.(*ast.Heading); ok && entering {
-			state = sectionOf(heading.Lines().Value(source), sections[heading.Level-1])
-			for level := heading.Level; level < len(sections); level++ {
-				sections[level] = state
+	markdown = lineBreaks.Replace(markdown)
+	normal := looseHeading.ReplaceAllString(looseBullet.ReplaceAllString(looseSpace.Replace(markdown), "$1- $2$3$4"), "$1 $2")
+	r := taskReader{source: []byte(normal), written: strings.Split(markdown, "\n"), starts: []int{0}}
+	for line := range strings.Lines(normal) {
+		r.starts = append(r.starts, r.starts[len(r.starts)-1]+len(line))
+	}
+	r.readChildren(goldmark.DefaultParser().Parse(text.NewReader(r.source)), place{})
+	return r.tasks
+}
+
+func (r *taskReader) readChildren(parent ast.Node, at place) {
+	byLevel := slices.Repeat([]place{at}, 7)
+	for node := parent.FirstChild(); node != nil; node = node.NextSibling() {
+		switch node := node.(type) {
+		case *ast.Heading:
+			at = byLevel[node.Level-1].below(string(node.Lines().Value(r.source)))
+			for level := node.Level; level < len(byLevel); level++ {
+				byLevel[level] = at
+			}
+		case *ast.ListItem:
+			r.readItem(node, at)
+		case *ast.List, *ast.Blockquote:
+			r.readChildren(node, at)
+		case *ast.HTMLBlock:
+			if node.HTMLBlockType != ast.HTMLBlockType2 { // A comment.
+				r.readStray(node, at)
+			}
+		case *ast.CodeBlock, *ast.Paragraph, *ast.TextBlock:
+			r.readStray(node, at)
+		}
+	}
+}
+
+func (at place) below(heading string) place {
+	switch {
+	case doneHeading.MatchString(heading):
+		at.state = doneSection
+	case openHeading.MatchString(heading):
+		at.state = openSection
+	case doneStart.MatchString(heading):
+		at.state = likelyDoneSection
+	default:
+		at.under = append(slices.Clip(at.under), strings.Join(strings.Fields(heading), " "))
+	}
+	return at
+}
+
+func (r *taskReader) readItem(item *ast.ListItem, at place) {
+	if first := item.FirstChild(); first != nil && first.Lines().Len() > 0 && first.Kind() != ast.KindFencedCodeBlock {
+		head := first.Lines().At(0)
+		t, isTask, ticked := readTask(string(head.Value(r.source)), at)
+		if t.line = r.lineOf(head.Start); isTask {
+			t.details = dedent(r.written[t.line:max(t.line, r.lineOf(endOf(item, r.source)-1))])
+			if r.tasks = append(r.tasks, t); !t.done {
+				return
+			}
+			// In a task that is done, a plain item is a note, and an empty box is work that is left.
+			if at.inDone = true; ticked {
+				at.state = otherSection
 			}
 		}
-		first := node.FirstChild()
-		if node.Kind() != ast.KindListItem || !entering || first == nil || first.Lines().Len() == 0 {
-			return ast.WalkContinue, nil
+		if t.title != "" {
+			at.under = append(slices.Clip(at.under), t.title)
 		}
-		head := first.Lines().At(0)
-		t, isTask := readTask(string(head.Value(source)), state)
-		if !isTask {
-			return ast.WalkContinue, nil
-		}
-		line, counted = line+strings.Count(string(source[counted:head.Start]), "\n"), head.Start
-		t.line, t.details = line, dedent(string(source[head.Stop:max(head.Stop, endOf(node, source))]))
-		tasks = append(tasks, t)
-		return ast.WalkSkipChildren, nil
-	})
-	return tasks
-}
-
-func sectionOf(heading []byte, parent section) section {
-	switch {
-	case doneHeading.Match(heading):
-		return doneSection
-	case openHeading.Match(heading):
-		return openSection
 	}
-	return parent
+	r.readChildren(item, at)
 }
 
-func readTask(title string, state section) (task, bool) {
-	t := task{priority: defaultPriority, done: state == doneSection}
+// readStray finds the checkboxes that Markdown takes for no list: those that
+// are indented too far, or follow an HTML tag or a line of text.
+func (r *taskReader) readStray(block ast.Node, at place) {
+	for _, line := range block.Lines().Sliced(0, block.Lines().Len()) {
+		if item := boxedLine.FindSubmatch(r.source[line.Start:line.Stop]); item != nil && checkbox.Match(item[1]) {
+			if t, isTask, _ := readTask(string(item[1]), at); isTask {
+				t.line = r.lineOf(line.Start)
+				r.tasks = append(r.tasks, t)
+			}
+		}
+	}
+}
+
+// lineOf counts from 1.
+func (r *taskReader) lineOf(offset int) int {
+	line, _ := slices.BinarySearch(r.starts, offset+1)
+	return min(line, len(r.written))
+}
+
+func readTask(title string, at place) (t task, isTask, ticked bool) {
+	t = task{priority: defaultPriority, under: at.under, leftOver: at.inDone}
 	if tag := priorityTag.FindStringSubmatch(title); tag != nil {
 		t.priority, title = int(tag[1][0]-'0'), strings.Replace(title, tag[0], "", 1)
 	}
 	title = strings.TrimSpace(title)
 	box := checkbox.FindStringSubmatch(title)
 	if box != nil {
-		t.done = t.done || box[1] != ""
-		title = strings.TrimLeft(title[strings.IndexAny(title, "]】"):], "]】")
+		ticked, title = box[1]+box[3] != "", box[2]+title[len(box[0]):]
 	}
 	t.title = strings.Join(strings.Fields(title), " ")
-	return t, t.title != "" && (box != nil || state != otherSection)
+	t.done = ticked || struck.MatchString(t.title) || at.state == doneSection || at.state == likelyDoneSection && box == nil
+	return t, t.title != "" && (box != nil || at.state != otherSection && !at.inDone), ticked
 }
 
 // endOf returns where a block's text ends, a closing code fence included.
@@ -189,15 +188,15 @@ func endOf(node ast.Node, source []byte) int {
 	return end
 }
 
-func dedent(block string) string {
-	lines := slices.Collect(strings.Lines(block))
+func dedent(lines []string) string {
 	i := slices.IndexFunc(lines, func(line string) bool { return strings.TrimSpace(line) != "" })
 	if i < 0 {
 		return ""
 	}
 	indent := leadingSpaces.FindString(lines[i])
-	for j, line := range lines {
-		lines[j] = strings.TrimRight(strings.TrimPrefix(line, indent), " \t\n")
+	var block strings.Builder
+	for _, line := range lines {
+		block.WriteString(strings.TrimRight(strings.TrimPrefix(line, indent), " \t") + "\n")
 	}
-	return strings.TrimSpace(strings.Join(lines, "\n"))
+	return strings.TrimSpace(block.String())
 }
