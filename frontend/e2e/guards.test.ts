@@ -1,4 +1,5 @@
 import { beforeAll, expect, test } from 'vitest'
+import type { Notes } from '../src/api/evidence.ts'
 import { openWorkbench } from './workbench.ts'
 
 const ui = openWorkbench()
@@ -112,6 +113,46 @@ test('the page and the review marks recover after the server is killed', async (
   await see('Decided elsewhere')
   await ui.page.reload()
   expect(await field('Viewed').isChecked()).toBe(true)
+})
+
+test('no comment is lost to a second tab, a refusal, a stopped server or a slip of the hand', async () => {
+  const { id } = await server.run({ project, title: 'Commented', goal: '!run seq 3 >> a.txt\n!say Done.' })
+  const review = `/v1/quests/${id}/attempts/1/review`
+  const stored = async () =>
+    (await server.call<Notes>(`GET ${review}`)).comments.map(({ line, text }) => `${line} ${text}`).toSorted()
+  await go(`/quests/${id}`)
+  await click('Comment on line 2')
+  await server.call(`PUT ${review}`, { comments: [{ path: 'a.txt', side: 'new', line: 4, text: 'Elsewhere' }] })
+
+  await field('Comment').fill('Use sk-scripted-DEEPSEEK-0123456789')
+  await click('Save comment')
+  await see('The text holds a secret')
+  await field('Comment').fill('Here')
+  await server.stop()
+  await click('Save comment')
+  await ui.page.goto('about:blank')
+  await server.start()
+  await go(`/quests/${id}`)
+  await click('Save comment')
+  await expect.poll(stored).toEqual(['2 Here', '4 Elsewhere'])
+
+  await field('Comment').waitFor({ state: 'detached' })
+  await button('Delete comment').first().click()
+  await expect.poll(stored).toEqual(['4 Elsewhere'])
+  await click('Undo')
+  await expect.poll(stored).toEqual(['2 Here', '4 Elsewhere'])
+})
+
+test('a draft is the same in every tab, and comes back after it was discarded', async () => {
+  const other = await ui.page.context().newPage()
+  await Promise.all([go('/quests/new'), other.goto(`${server.url}/#/quests/new`)])
+  await field('Goal').waitFor()
+  await other.getByLabel('Goal', { exact: true }).fill('Typed in another tab')
+  await other.close()
+  await expect.poll(() => field('Goal').inputValue()).toBe('Typed in another tab')
+  await click('Discard changes')
+  await ui.page.getByRole('listitem').filter({ hasText: 'discarded' }).first().getByText('Undo').click()
+  await expect.poll(() => field('Goal').inputValue()).toBe('Typed in another tab')
 })
 
 test('many tabs stay live, also when the one that held the stream goes away', async () => {

@@ -27,6 +27,7 @@ test('a project’s lockfile suggests its terms, and its settings are saved', as
   await field('Copies in 1').fill('.env')
   await ui.page.getByLabel('Let read-only, low-risk Quests run').check()
   await field('Tokens a day').fill('1000')
+  await ui.page.reload()
   await click('Save')
   await see('Used today: 0')
   expect(await server.call('GET /v1/projects')).toMatchObject({
@@ -55,6 +56,7 @@ test('an outside bridge is added, and its card says that no sandbox covers it', 
   await click('Add harness')
   await field('Outside bridge').check()
   await field('Name').fill('remote')
+  await ui.page.mouse.click(5, 5)
   await field('Outbox').fill(join(server.folder, 'outbox'))
   await field('Inbox').fill(join(server.folder, 'inbox.jsonl'))
   await click('Save')

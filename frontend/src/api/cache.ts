@@ -1,4 +1,4 @@
-import { QueryClient, useMutation, type Query, type QueryKey } from '@tanstack/react-query'
+import { focusManager, QueryClient, useMutation, type Query, type QueryKey } from '@tanstack/react-query'
 import { toast } from 'sonner'
 import { explain } from './problem'
 
@@ -9,6 +9,9 @@ export const queryClient = new QueryClient({
     mutations: { networkMode: 'always' },
   },
 })
+
+// The checkout, the keyring and installs change without an event, mostly while the person is in another program.
+addEventListener('focus', () => focusManager.onFocus())
 
 const outdated = new Set<Query>()
 let timer: ReturnType<typeof setTimeout> | undefined

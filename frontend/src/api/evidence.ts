@@ -1,4 +1,4 @@
-import { queryOptions, useMutation, useQuery } from '@tanstack/react-query'
+import { queryOptions, useMutation, useMutationState, useQuery } from '@tanstack/react-query'
 import { answer, api } from './client'
 import { queryClient, toastError } from './cache'
 import { problemCode } from './problem'
@@ -78,24 +78,42 @@ export function useTranscript(run: Run) {
 
 export type Notes = Required<Review>
 
-/** The person's marks and comments on an attempt. A change shows at once, and is saved in order. */
+/** It is applied both to what is on screen and to what is stored, so applying it twice must change nothing more. */
+export type NotesEdit = (notes: Notes) => Partial<Notes>
+
+const edited = (notes: Notes, edit: NotesEdit) => ({ ...notes, ...edit(notes) })
+
+/** The person's marks and comments on an attempt. A change shows at once, and tells whether it was saved. */
 export function useNotes(run: Run) {
   const params = { path: pathOf(run) }
-  const options = queryOptions({
-    queryKey: ['notes', run.dispatch_id],
-    queryFn: async () => (await answer(api.GET('/v1/quests/{id}/attempts/{n}/review', { params }))) as Notes,
-    meta: keep,
-  })
-  const save = useMutation({
+  const key = ['notes', run.dispatch_id]
+  const read = async () => (await answer(api.GET('/v1/quests/{id}/attempts/{n}/review', { params }))) as Notes
+  const query = useQuery({ queryKey: key, queryFn: read, staleTime: 0 })
+  const { mutateAsync: save } = useMutation({
+    mutationKey: key,
     scope: { id: run.dispatch_id },
-    mutationFn: (body: Notes) => api.PUT('/v1/quests/{id}/attempts/{n}/review', { params, body }),
+    mutationFn: async (edit: NotesEdit) => {
+      // Another tab or window may have added to them.
+      const body = edited(await read(), edit)
+      await api.PUT('/v1/quests/{id}/attempts/{n}/review', { params, body })
+      await queryClient.cancelQueries({ queryKey: key })
+      queryClient.setQueryData(key, body)
+    },
     retry: (_, error) => problemCode(error) === 'unreachable',
     retryDelay: 1000,
     onError: toastError,
   })
-  function change(edit: (notes: Notes) => Partial<Notes>) {
-    const next = queryClient.setQueryData(options.queryKey, (notes) => notes && { ...notes, ...edit(notes) })
-    if (next) save.mutate(next)
+  const unsaved = useMutationState({
+    filters: { mutationKey: key, status: 'pending' },
+    select: ({ state }) => state.variables as NotesEdit,
+  })
+  const { data, error, isPending, refetch } = query
+  return {
+    query: { data: data && unsaved.reduce(edited, data), error, isPending, refetch },
+    change: (edit: NotesEdit) =>
+      save(edit).then(
+        () => true,
+        () => false,
+      ),
   }
-  return { query: useQuery(options), change }
 }

@@ -91,6 +91,7 @@ export const results = {
     commentOnOldLine: ['Comment on removed line {{line}}', '评论已删除的第 {{line}} 行'],
     saveComment: ['Save comment', '保存评论'],
     editComment: ['Edit comment', '编辑评论'],
+    commentRemoved: ['The comment was deleted', '评论已删除'],
     removeComment: ['Delete comment', '删除评论'],
   },
   accept: {

@@ -51,6 +51,7 @@ export const setup = {
       '每一项都会放宽沙箱，并显示在每张批准卡片上。',
     ],
     voids: ['Changing the terms voids approvals that have not started.', '修改条款会使尚未开始的批准失效。'],
+    unsaved: ['Not saved yet. Saving voids approvals that have not started.', '尚未保存。保存会使尚未开始的批准失效。'],
     cache: ['Dependency cache', '依赖缓存'],
     cacheHint: ['Setup fills it again.', '准备命令会重新生成它。'],
     clear: ['Clear', '清除'],

@@ -45,5 +45,10 @@ export function useFields<T extends object>(initial: T): [T, (changes: Partial<T
 }
 
 export function toggled<T>(items: readonly T[], item: T): T[] {
-  return items.includes(item) ? items.filter((other) => other !== item) : [...items, item]
+  return marked(items, item, !items.includes(item))
+}
+
+/** The items with this one among them, or without it. */
+export function marked<T>(items: readonly T[], item: T, among: boolean): T[] {
+  return items.filter((other) => other !== item).concat(among ? [item] : [])
 }

@@ -33,12 +33,21 @@ export function savedStore<T>(name: string, initial: T): Store<T> {
   const key = `kaiwu.${name}`
   const known = saved.get(key)
   if (known) return known as Store<T>
-  const text = localStorage.getItem(key)
-  const store = createStore(text === null ? initial : (JSON.parse(text) as T))
-  store.subscribe(() => {
-    if (store.get() === initial) localStorage.removeItem(key)
-    else localStorage.setItem(key, JSON.stringify(store.get()))
-  })
+  function read() {
+    const text = localStorage.getItem(key)
+    return text === null ? initial : (JSON.parse(text) as T)
+  }
+  const shown = createStore(read())
+  // A tab with an older copy would otherwise write it over what was typed in another.
+  addEventListener('storage', (event) => event.key === key && shown.set(read()))
+  const store = {
+    ...shown,
+    set: (value: T) => {
+      shown.set(value)
+      if (value === initial) localStorage.removeItem(key)
+      else localStorage.setItem(key, JSON.stringify(value))
+    },
+  }
   saved.set(key, store as Store<unknown>)
   return store
 }

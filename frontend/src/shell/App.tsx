@@ -80,7 +80,13 @@ function Workbench() {
         toastOptions={{
           unstyled: true,
           className: 'floating flex w-full items-start gap-2.5 px-3.5 py-3 font-sans',
-          classNames: { title: 'font-medium', description: 'text-muted' },
+          classNames: {
+            content: 'min-w-0 flex-1 wrap-anywhere',
+            icon: 'mt-0.5',
+            title: 'font-medium',
+            description: 'text-muted',
+            actionButton: 'link shrink-0',
+          },
         }}
       />
     </div>

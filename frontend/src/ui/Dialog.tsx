@@ -15,11 +15,13 @@ export interface Closable {
 interface ModalProps extends Closable {
   title: string
   wide?: boolean
+  /** A stray click beside it must not close it. */
+  holdsInput?: boolean
   children: ReactNode
 }
 
 /** The bare floating surface. It is open while it is rendered. */
-export function Modal({ title, onClose, wide, children }: ModalProps) {
+export function Modal({ title, onClose, wide, holdsInput, children }: ModalProps) {
   const [opener] = useState(document.activeElement)
   return (
     <Radix.Root open onOpenChange={onClose}>
@@ -27,6 +29,7 @@ export function Modal({ title, onClose, wide, children }: ModalProps) {
         <Radix.Overlay className="bg-scrim fixed inset-0 z-40" />
         <Radix.Content
           aria-describedby={undefined}
+          onInteractOutside={(event) => holdsInput && event.preventDefault()}
           onCloseAutoFocus={(event) => {
             event.preventDefault()
             if (opener instanceof HTMLElement && document.activeElement === document.body) opener.focus()
@@ -54,7 +57,7 @@ interface DialogProps extends ModalProps {
 
 export function Dialog({ submit, request, actions, children, ...modal }: DialogProps) {
   return (
-    <Modal {...modal}>
+    <Modal holdsInput={!!submit} {...modal}>
       <p aria-hidden className="px-5 pt-4 pr-12 text-lg font-semibold">
         {modal.title}
       </p>

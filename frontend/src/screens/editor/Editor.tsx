@@ -7,6 +7,7 @@ import type { Project, Quest } from '@/api/types'
 import { SUBMIT } from '@/lib/commands'
 import { href, navigate } from '@/lib/route'
 import { useSaved } from '@/lib/store'
+import { offerUndo } from '@/lib/undo'
 import { Action, Button } from '@/ui/Button'
 import { Checkbox, Field, Input, Select, TextArea } from '@/ui/Fields'
 import { ListEditor, withoutBlanks } from '@/ui/ListEditor'
@@ -65,6 +66,10 @@ function QuestForm({ projects, quest }: { projects: Project[]; quest?: Quest }) 
 
   if (!project || !form) return <NoProjects />
   const set = (changes: Partial<Form>) => setEdits({ ...edits, ...changes })
+  function discard() {
+    setEdits(NO_EDITS)
+    offerUndo(t('common.discarded'), () => setEdits(edits))
+  }
   const missing = !form.title.trim()
     ? 'title'
     : !form.goal.trim()
@@ -95,7 +100,7 @@ function QuestForm({ projects, quest }: { projects: Project[]; quest?: Quest }) 
       {save.error && <ErrorNotice error={save.error} className="m-3" />}
       <Footer hint={missing ? t(`editor.missing.${missing}`) : t('editor.kept')}>
         {edits !== NO_EDITS && (
-          <Button look="quiet" onClick={() => setEdits(NO_EDITS)}>
+          <Button look="quiet" onClick={discard}>
             {t('editor.discard')}
           </Button>
         )}

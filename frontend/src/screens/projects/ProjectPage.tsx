@@ -10,6 +10,7 @@ import type { Project, Schemas } from '@/api/types'
 import { SUBMIT } from '@/lib/commands'
 import { formatBytes, formatList, formatNumber } from '@/lib/format'
 import { href, navigate } from '@/lib/route'
+import { useSaved } from '@/lib/store'
 import { Action, Button } from '@/ui/Button'
 import { ConfirmButton } from '@/ui/Dialog'
 import { Checkbox, Field, Input, NumberInput } from '@/ui/Fields'
@@ -47,13 +48,13 @@ const formOf = (project: Project) => ({
   env: variableLines(project.env),
   standing_daily_tokens: project.standing?.daily_tokens ?? 0,
 })
-type Form = ReturnType<typeof formOf>
+type Edits = Partial<Pick<ReturnType<typeof formOf>, keyof Schemas['ProjectChange']>>
 
 function ProjectForm({ project }: { project: Project }) {
-  const [edits, setEdits] = useState<Partial<Pick<Form, keyof Schemas['ProjectChange']>>>()
+  const [edits, setEdits] = useSaved<Edits | undefined>(`project.${project.slug}.${project.path}`, undefined)
   const form = { ...formOf(project), ...edits }
   const set = (changes: typeof edits) => setEdits({ ...edits, ...changes })
-  const [standing, setStanding] = useState(!!project.standing)
+  const [standing, setStanding] = useState(form.standing_daily_tokens > 0)
   const spent = useUsage().data?.projects.find((each) => each.project === project.slug)
 
   const save = useChange(
@@ -68,6 +69,7 @@ function ProjectForm({ project }: { project: Project }) {
       done: (saved) => {
         queryClient.setQueryData(['projects', saved.slug], saved)
         setEdits(undefined)
+        toast(t('common.saved'))
       },
     },
   )
@@ -85,6 +87,10 @@ function ProjectForm({ project }: { project: Project }) {
       toast(t('projects.suggested', { sources: formatList(suggestion.sources) }))
     },
   })
+  function discard() {
+    setEdits(undefined)
+    setStanding(!!project.standing)
+  }
   const lists = (...names: Parameters<typeof ProjectList>[0]['name'][]) => (
     <div className="space-y-4">
       {names.map((name) => (
@@ -155,7 +161,12 @@ function ProjectForm({ project }: { project: Project }) {
         <Upkeep project={project} spent={spent} />
       </Column>
       {save.error && <ErrorNotice error={save.error} className="m-3" />}
-      <Footer hint={t('projects.voids')}>
+      <Footer hint={t(edits ? 'projects.unsaved' : 'projects.voids')}>
+        {edits && (
+          <Button look="quiet" onClick={discard}>
+            {t('editor.discard')}
+          </Button>
+        )}
         <Action look="primary" keys={SUBMIT} disabled={!edits} busy={save.isPending} run={() => save.mutate()}>
           {t('common.save')}
         </Action>

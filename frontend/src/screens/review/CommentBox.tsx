@@ -4,6 +4,7 @@ import { useState } from 'react'
 import type { Comment } from '@/api/types'
 import { SUBMIT } from '@/lib/commands'
 import { useStore, type Store } from '@/lib/store'
+import { offerUndo } from '@/lib/undo'
 import { Button, Keys } from '@/ui/Button'
 import { TextArea } from '@/ui/Fields'
 import { Visible } from '@/ui/Text'
@@ -15,6 +16,10 @@ export function CommentEditor({ draft, onSave }: { draft: Store<Comment | null>;
   // One that only scrolls back into sight must not pull the page to itself.
   const [fresh] = useState(!comment?.text)
   if (!comment) return null
+  function cancel() {
+    draft.set(null)
+    if (comment?.text) offerUndo(t('common.discarded'), () => draft.set(comment))
+  }
   return (
     <div className={box}>
       <div className="max-w-2xl space-y-2">
@@ -33,7 +38,7 @@ export function CommentEditor({ draft, onSave }: { draft: Store<Comment | null>;
           }}
         />
         <div className="flex justify-end gap-2">
-          <Button look="quiet" onClick={() => draft.set(null)}>
+          <Button look="quiet" onClick={cancel}>
             {t('common.cancel')}
           </Button>
           <Button look="primary" onClick={onSave}>

@@ -81,13 +81,18 @@ export function Criteria({
 }: {
   criteria: string[]
   met: number[]
-  onToggle?: (index: number) => void
+  onToggle?: (index: number, met: boolean) => void
 }) {
   return (
     <Panel title={t('field.acceptance_criteria')} aside={`${met.length} / ${criteria.length}`}>
       <div className="space-y-1.5 px-3 py-2">
         {criteria.map((text, index) => (
-          <Checkbox key={index} checked={met.includes(index)} disabled={!onToggle} onChange={() => onToggle?.(index)}>
+          <Checkbox
+            key={index}
+            checked={met.includes(index)}
+            disabled={!onToggle}
+            onChange={(on) => onToggle?.(index, on)}
+          >
             <Visible>{text}</Visible>
           </Checkbox>
         ))}

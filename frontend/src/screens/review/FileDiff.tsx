@@ -1,10 +1,11 @@
 import clsx from 'clsx'
 import { t } from 'i18next'
 import { memo, useRef, useSyncExternalStore } from 'react'
-import type { Notes, Run } from '@/api/evidence'
+import type { Notes, NotesEdit, Run } from '@/api/evidence'
 import type { ChangedFile, Comment } from '@/api/types'
 import type { Line } from '@/diff/patch'
-import { toggled } from '@/lib/hooks'
+import { marked } from '@/lib/hooks'
+import { offerUndo } from '@/lib/undo'
 import { Checkbox } from '@/ui/Fields'
 import { Badge } from '@/ui/Notice'
 import { LineCounts, Visible } from '@/ui/Text'
@@ -19,7 +20,7 @@ interface FileDiffProps {
   /** Comments can go nowhere once the Quest is decided. */
   open: boolean
   notes: Notes
-  change: (edit: (notes: Notes) => Partial<Notes>) => void
+  change: (edit: NotesEdit) => Promise<boolean>
 }
 
 const SPECIAL_MODES: Record<string, 'executable' | 'link' | 'submodule'> = {
@@ -42,25 +43,30 @@ export const FileDiff = memo(function FileDiff({ run, file, split, open, notes, 
   })
 
   const keep = (comment: Comment | null) => change((current) => ({ comments: withComment(current.comments, comment) }))
-  function edit(next: Comment | null) {
-    if (draft.get()) keep(draft.get())
-    draft.set(next)
+  // What was typed stays the draft until it is stored.
+  async function edit(next: Comment | null) {
+    const typed = draft.get()
+    if (!typed || ((await keep(typed)) && draft.get() === typed)) draft.set(next)
+  }
+  function remove(comment: Comment) {
+    void keep({ ...comment, text: '' })
+    offerUndo(t('review.commentRemoved'), () => void keep(comment))
   }
   function startComment(line: Line) {
     const blank = blankComment(path, line)
-    if (placeOf(blank) !== editing) edit(comments.get(placeOf(blank)) ?? blank)
+    if (placeOf(blank) !== editing) void edit(comments.get(placeOf(blank)) ?? blank)
   }
   function below(line: Line) {
     if (!editing && comments.size === 0) return null
     const place = placeOf(blankComment(path, line))
-    if (open && place === editing) return <CommentEditor draft={draft} onSave={() => edit(null)} />
+    if (open && place === editing) return <CommentEditor draft={draft} onSave={() => void edit(null)} />
     const comment = comments.get(place)
     return (
       comment && (
         <CommentView
           comment={comment}
-          onEdit={open ? () => edit(comment) : undefined}
-          onRemove={() => keep({ ...comment, text: '' })}
+          onEdit={open ? () => void edit(comment) : undefined}
+          onRemove={() => remove(comment)}
         />
       )
     )
@@ -68,7 +74,7 @@ export const FileDiff = memo(function FileDiff({ run, file, split, open, notes, 
   function toggleViewed() {
     // Folding a file from halfway down would leave the page somewhere in the files after it.
     if (!viewed) top.current?.scrollIntoView({ block: 'nearest' })
-    change((current) => ({ viewed: toggled(current.viewed, path) }))
+    void change((current) => ({ viewed: marked(current.viewed, path, !viewed) }))
   }
   const special = SPECIAL_MODES[new_mode]
 

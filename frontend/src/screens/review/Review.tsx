@@ -6,7 +6,7 @@ import { filesQuery, useNotes, type Notes, type Run } from '@/api/evidence'
 import type { ChangedFile, Quest } from '@/api/types'
 import { useCommand } from '@/lib/commands'
 import { formatNumber } from '@/lib/format'
-import { toggled, useWiderThan } from '@/lib/hooks'
+import { marked, useWiderThan } from '@/lib/hooks'
 import { useSaved } from '@/lib/store'
 import { Button } from '@/ui/Button'
 import { Segmented } from '@/ui/Fields'
@@ -25,7 +25,8 @@ export function Review({ quest, run }: { quest: Quest; run: Run }) {
   const files = useQuery({ ...filesQuery(run), enabled: !!run.change?.files })
   const open = quest.status !== 'completed'
   const recorded = quest.decision?.attempt === run.number ? quest.decision.criteria_met : undefined
-  const toggle = (index: number) => change((notes) => ({ criteria_met: toggled(notes.criteria_met, index) }))
+  const tick = (index: number, met: boolean) =>
+    void change((notes) => ({ criteria_met: marked(notes.criteria_met, index, met) }))
 
   return (
     <Loaded query={query}>
@@ -37,7 +38,7 @@ export function Review({ quest, run }: { quest: Quest; run: Run }) {
               <Criteria
                 criteria={run.acceptance_criteria}
                 met={recorded ?? notes.criteria_met}
-                onToggle={open ? toggle : undefined}
+                onToggle={open ? tick : undefined}
               />
             </div>
           </div>
@@ -99,8 +100,9 @@ function Changes({ run, files, totals, notes, change, open, evidence }: ChangesP
   }
   function markViewed() {
     if (!current) return
-    change(({ viewed }) => ({ viewed: toggled(viewed, current.path) }))
-    if (!notes.viewed.includes(current.path)) goTo(position + 1)
+    const unseen = !notes.viewed.includes(current.path)
+    void change(({ viewed }) => ({ viewed: marked(viewed, current.path, unseen) }))
+    if (unseen) goTo(position + 1)
   }
   useCommand({ group: 'motion', label: t('review.nextFile'), keys: 'j', run: () => goTo(position + 1) })
   useCommand({ group: 'motion', label: t('review.previousFile'), keys: 'k', run: () => goTo(position - 1) })
