@@ -26,6 +26,7 @@ func (s *Server) describe() *huma.OpenAPI {
 	api := newHuma(http.NewServeMux(), "1")
 	// Only here: a command that reads one Quest should not pay for its schema.
 	api.OpenAPI().Components.Schemas.RegisterTypeAlias(reflect.TypeFor[encodedQuest](), reflect.TypeFor[app.Quest]())
+	api.OpenAPI().Components.Schemas.RegisterTypeAlias(reflect.TypeFor[app.Prose](), reflect.TypeFor[[]string]())
 	for _, r := range s.routes {
 		r.register(api, r.operation())
 	}

@@ -38,6 +38,21 @@ func TestAPlanArrivesOnceAsUnapprovedProposalsInOrder(t *testing.T) {
 	require.Empty(t, button.Network)
 }
 
+func TestAPlanInAModelsOwnSpellingKeepsItsOrderRiskAndAccess(t *testing.T) {
+	t.Parallel()
+	r := rig.InProcess(t, nil)
+
+	plan := answerPlan(r, r.AddOutside("outside"), `{"summary": "Three steps", "quests": [
+		{"key": "a", "title": "t", "goal": "g", "acceptanceCriteria": "c", "requiresWrite": false, "checks": "make"},
+		{"key": "b", "title": "t", "goal": "g", "acceptance_criteria": [], "risk": "high", "prerequisites": ["a"]},
+		{"key": "c", "title": "t", "goal": "g", "acceptance_criteria": [], "dependsOn": ["a", "b"], "dependencies": ["express"]}]}`)
+
+	require.Empty(t, plan.Plan.Error)
+	a, b, c := r.Quest(2), r.Quest(3), r.Quest(4)
+	require.Equal(t, []any{false, []string{"c"}, []string{"make"}}, []any{a.RequiresWrite, a.AcceptanceCriteria, a.Checks})
+	require.Equal(t, []any{"high", []int64{2}, []int64{2, 3}}, []any{b.RiskLevel, b.DependsOn, c.DependsOn})
+}
+
 func TestAMalformedPlanIsReportedWithItsAnswerKept(t *testing.T) {
 	t.Parallel()
 	r := rig.InProcess(t, nil)

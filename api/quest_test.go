@@ -34,7 +34,9 @@ func TestBadInputNamesItsCauseAndChangesNothing(t *testing.T) {
 		{"POST /v1/quests", questBody + `,"risk_level":"huge"}`, 422, "risk_level"},
 		{"POST /v1/quests", questBody + `,"checks":"make"}`, 422, "checks: expected array"},
 		{"POST /v1/quests", questBody + `,"requires_write":false}`, 400, "duplicate"},
-		{"POST /v1/quests", questBody, 400, "EOF"},
+		{"POST /v1/quests", questBody, 400, "not valid JSON at byte"},
+		{"POST /v1/quests", questBody + `,"verification":["a",1]}`, 422, "verification/1 must be a string"},
+		{"POST /v1/quests", questBody + `,"token_budget":1e30}`, 422, "token_budget"},
 		{"POST /v1/quests", without(`,"requires_write":true`), 422, "requires_write"},
 		{"POST /v1/quests", without(`,"acceptance_criteria":["c"]`), 422, "acceptance_criteria"},
 		{"POST /v1/quests", without(`,"goal":"g"`), 422, "goal"},
@@ -84,6 +86,15 @@ func TestBadInputNamesItsCauseAndChangesNothing(t *testing.T) {
 		require.NotContains(t, got.body, "sk-", label)
 	}
 	require.Equal(t, before, r.Text("/v1/audit/export"))
+}
+
+func TestOneTextStandsForAListOfProseAndAFloatForItsInteger(t *testing.T) {
+	t.Parallel()
+	r := rig.InProcess(t, nil)
+
+	got := send(t, r, r.Token(app.ScopePropose), "POST /v1/quests", questBody+`,"verification":"Run it","timeout_seconds":60.0,"token_budget":5e5}`)
+
+	require.Equal(t, `[["Run it"],60,500000]`, gjson.Get(got.body, "[verification,timeout_seconds,token_budget]").Raw, got.body)
 }
 
 func TestABodyAsCurlOrAnEditorSendsItIsRead(t *testing.T) {

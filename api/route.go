@@ -15,6 +15,7 @@ import (
 	"github.com/go-json-experiment/json/jsontext"
 
 	"kaiwu/app"
+	"kaiwu/bridge/protocol"
 	"kaiwu/store"
 )
 
@@ -180,7 +181,12 @@ var jsonFormat = huma.Format{
 		return json.MarshalWrite(w, value, jsontext.AllowInvalidUTF8(true))
 	},
 	Unmarshal: func(text []byte, value any) error {
-		return json.Unmarshal(bytes.TrimPrefix(text, []byte("\ufeff")), value)
+		// To JSON Schema, 60.0 and 5e5 are integers too.
+		body := jsontext.Value(bytes.TrimPrefix(text, []byte("\ufeff"))).Clone()
+		if err := body.Format(jsontext.CanonicalizeRawFloats(true), jsontext.AllowDuplicateNames(false), jsontext.AllowInvalidUTF8(false)); err != nil {
+			return protocol.ExplainJSON(err)
+		}
+		return protocol.ExplainJSON(json.Unmarshal(body, value))
 	},
 }
 
@@ -189,6 +195,8 @@ func newHuma(mux humago.Mux, version string) huma.API {
 	schemas := huma.NewMapRegistry("#/components/schemas/", schemaName)
 	schemas.RegisterTypeAlias(reflect.TypeFor[store.EncodedSummary](), reflect.TypeFor[store.Summary]())
 	schemas.RegisterTypeAlias(reflect.TypeFor[jsontext.Value](), reflect.TypeFor[map[string]any]())
+	// Its own decoding checks it.
+	schemas.RegisterTypeAlias(reflect.TypeFor[app.Prose](), reflect.TypeFor[any]())
 	return humago.New(mux, huma.Config{
 		OpenAPI: &huma.OpenAPI{
 			OpenAPI: "3.1.0",

@@ -55,43 +55,49 @@ type plannedQuest struct {
 	ID                 protocol.Text   `json:"id"`
 	Title              string          `json:"title"`
 	Goal               string          `json:"goal"`
-	AcceptanceCriteria []string        `json:"acceptance_criteria"`
-	Constraints        []string        `json:"constraints"`
-	Checks             []string        `json:"checks"`
+	AcceptanceCriteria Prose           `json:"acceptance_criteria"`
+	Constraints        Prose           `json:"constraints"`
+	Checks             Prose           `json:"checks"`
 	RiskLevel          string          `json:"risk_level"`
 	RequiresWrite      *bool           `json:"requires_write"`
 	DependsOn          []protocol.Text `json:"depends_on"`
+	// Models reach for these words too, and passing over them would lose the order or the risk.
+	Prerequisites []protocol.Text `json:"prerequisites"`
+	Dependencies  []protocol.Text `json:"dependencies"`
+	Risk          protocol.Text   `json:"risk"`
 }
 
-var planStart = regexp.MustCompile(`\{\s*"quests"\s*:`)
+var planStart = regexp.MustCompile(`(?i)[{,]\s*"quests"\s*:`)
 
 // parsePlan finds the last plan in an answer, in or out of a code fence, and
 // returns its Quests with each after its prerequisites.
 func parsePlan(answer string) ([]plannedQuest, error) {
 	starts := planStart.FindAllStringIndex(answer, -1)
 	if starts == nil {
-		return nil, errors.New(`the answer holds no JSON object that starts with "quests"`)
+		return nil, errors.New(`the answer holds no JSON object with "quests"`)
 	}
-	var plan struct {
-		Quests []plannedQuest `json:"quests"`
+	var quests []plannedQuest
+	decoder := jsontext.NewDecoder(strings.NewReader(answer[starts[len(starts)-1][1]:]))
+	if err := json.UnmarshalDecode(decoder, &quests, json.MatchCaseInsensitiveNames(true)); err != nil {
+		return nil, fmt.Errorf("its list of quests cannot be read: %w", protocol.ExplainJSON(err))
 	}
-	decoder := jsontext.NewDecoder(strings.NewReader(answer[starts[len(starts)-1][0]:]))
-	if err := json.UnmarshalDecode(decoder, &plan); err != nil {
-		return nil, fmt.Errorf("its JSON cannot be read: %w", err)
-	}
-	if len(plan.Quests) == 0 || len(plan.Quests) > maxPlanQuests {
-		return nil, fmt.Errorf("it has %d Quests, and a plan has from 1 to %d", len(plan.Quests), maxPlanQuests)
+	if len(quests) == 0 || len(quests) > maxPlanQuests {
+		return nil, fmt.Errorf("it has %d Quests, and a plan has from 1 to %d", len(quests), maxPlanQuests)
 	}
 	keys := map[protocol.Text]bool{}
-	for i := range plan.Quests {
-		planned := &plan.Quests[i]
+	for i := range quests {
+		planned := &quests[i]
+		if planned.DependsOn == nil {
+			planned.DependsOn = slices.Concat(planned.Prerequisites, planned.Dependencies)
+		}
+		planned.RiskLevel = strings.ToLower(strings.TrimSpace(cmp.Or(planned.RiskLevel, string(planned.Risk))))
 		planned.Key = cmp.Or(planned.Key, planned.ID, protocol.Text(fmt.Sprint(i+1)))
 		if keys[planned.Key] {
 			return nil, fmt.Errorf("two Quests have the key %.80q", planned.Key)
 		}
 		keys[planned.Key] = true
 	}
-	return inOrder(plan.Quests, keys)
+	return inOrder(quests, keys)
 }
 
 func inOrder(rest []plannedQuest, keys map[protocol.Text]bool) ([]plannedQuest, error) {
@@ -179,7 +185,7 @@ func (a *App) readPlan(q *store.Quest, attempt *store.Attempt) ([]plannedQuest, 
 	for i, p := range planned {
 		spec, err := newSpec(project, QuestChange{
 			Title: &p.Title, Goal: &p.Goal, AcceptanceCriteria: p.AcceptanceCriteria, Constraints: p.Constraints, Checks: p.Checks,
-			RiskLevel: new(strings.ToLower(p.RiskLevel)), RequiresWrite: cmp.Or(p.RequiresWrite, new(true)), Branch: &q.Branch, Harness: &attempt.Harness,
+			RiskLevel: &p.RiskLevel, RequiresWrite: cmp.Or(p.RequiresWrite, new(true)), Branch: &q.Branch, Harness: &attempt.Harness,
 		})
 		err = firstError(err, c.cleanSpec(&spec))
 		// The answer's own JSON can spell a key in escapes that masking did not see.

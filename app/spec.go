@@ -5,6 +5,9 @@ import (
 	"errors"
 	"slices"
 
+	"github.com/go-json-experiment/json"
+	"github.com/go-json-experiment/json/jsontext"
+
 	"kaiwu/bridge/protocol"
 	"kaiwu/store"
 )
@@ -13,13 +16,25 @@ const defaultPriority = 2
 
 var riskLevels = []string{"low", "medium", "high"}
 
+// Prose is a list of texts, for which a single text can stand.
+type Prose []string
+
+// UnmarshalJSONFrom implements json.UnmarshalerFrom.
+func (p *Prose) UnmarshalJSONFrom(decoder *jsontext.Decoder) error {
+	if kind := decoder.PeekKind(); kind == '[' || kind == 'n' {
+		return json.UnmarshalDecode(decoder, (*[]string)(p))
+	}
+	*p = make(Prose, 1)
+	return json.UnmarshalDecode(decoder, &(*p)[0])
+}
+
 // QuestChange holds the fields of a Quest to set. Absent ones stay.
 type QuestChange struct {
 	Title              *string        `json:"title,omitzero"`
 	Goal               *string        `json:"goal,omitzero"`
-	AcceptanceCriteria []string       `json:"acceptance_criteria,omitzero"`
-	Constraints        []string       `json:"constraints,omitzero"`
-	Verification       []string       `json:"verification,omitzero" doc:"Prose for the agent."`
+	AcceptanceCriteria Prose          `json:"acceptance_criteria,omitzero"`
+	Constraints        Prose          `json:"constraints,omitzero"`
+	Verification       Prose          `json:"verification,omitzero" doc:"Prose for the agent."`
 	Checks             []string       `json:"checks,omitzero" doc:"Commands that the bridge runs. A new write Quest with none takes the project's."`
 	RiskLevel          *string        `json:"risk_level,omitzero" enum:"low,medium,high"`
 	RequiresWrite      *bool          `json:"requires_write,omitzero"`

@@ -33,7 +33,7 @@ func switchFlag(command *cobra.Command, field **bool, name, usage string) {
 }
 
 // listFlag collects a flag that may be repeated. An empty value makes an empty list.
-func listFlag[T any](command *cobra.Command, field *[]T, parse func(string) (T, error), name, usage string) {
+func listFlag[List ~[]T, T any](command *cobra.Command, field *List, parse func(string) (T, error), name, usage string) {
 	command.Flags().Func(name, usage+" (repeatable)", func(text string) error {
 		if text == "" {
 			*field = []T{}

@@ -168,10 +168,15 @@ func harnessSyncCommand() *cobra.Command {
 			}
 		}
 		var sum store.SyncCounts
+		whole := true
 		for _, name := range names {
 			counts, err := send[store.SyncCounts](s, http.MethodPost, apiPath("/v1/harnesses/%s/sync?replay=%t", name, replay), nil)
-			if err != nil {
+			if err != nil && len(names) == 1 {
 				return err
+			} else if err != nil {
+				// One Inbox that cannot be read must not hold up the others.
+				whole = false
+				view.Warn(s.note.Printer, name, ": ", problemOf(err).Detail)
 			}
 			sum.Stored, sum.Duplicates, sum.Rejected = sum.Stored+counts.Stored, sum.Duplicates+counts.Duplicates, sum.Rejected+counts.Rejected
 			if counts.Rejected > 0 {
@@ -181,7 +186,7 @@ func harnessSyncCommand() *cobra.Command {
 		s.print(sum, func() {
 			s.out.Say("Stored ", view.Count(sum.Stored, "event"), "; ", view.Count(sum.Duplicates, "duplicate"), ", ", sum.Rejected, " rejected.")
 		})
-		return nil
+		return failUnless(whole)
 	})
 	command.Flags().BoolVar(&replay, "replay", false, "read from the start, and rebuild every attempt's state from the stored events")
 	return command

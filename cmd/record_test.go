@@ -84,6 +84,21 @@ func TestValidateTellsTheFilesApartAndNamesEveryFault(t *testing.T) {
 	require.Equal(t, app.StatusRunning, dispatched.Quest(1).Status)
 
 	exits(r, 0, "validate", fileWith(t, strings.TrimSpace(good)))
+	for text, cause := range map[string]string{"```json\n" + envelope + "```\n": "not valid JSON at byte 1", "[\n" + good + "]\n": "one whole event on each line"} {
+		require.Regexp(t, "^.*"+cause+".*\n$", exits(r, 1, "validate", fileWith(t, text)).Stdout)
+	}
 	require.Contains(t, exits(r, 1, "validate", fileWith(t, "\n")).Stdout, "it is empty")
 	require.NoDirExists(t, r.Home.Path())
+}
+
+func TestAnInboxThatCannotBeReadHoldsUpNoOtherSync(t *testing.T) {
+	t.Parallel()
+	r, broken := withOutside(t)
+	require.NoError(t, os.Mkdir(broken.Inbox, 0o700))
+	r.AddOutside("working").Append(rig.Line("unknown", "progress"))
+
+	out := exits(r, 1, "harness", "sync")
+
+	require.Contains(t, out.Stderr, broken.Inbox+" is not a regular file")
+	require.Contains(t, out.Stdout, "Stored 1 event")
 }

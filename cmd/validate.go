@@ -73,6 +73,8 @@ func validateWire(file io.Reader) (found validation, err error) {
 		if _, err := protocol.ParseEnvelope(head); err != nil {
 			found.Errors = []lineFault{{Cause: err.Error()}}
 		}
+	case bytes.Count(bytes.TrimSpace(head), []byte("\n")) > 0 && jsontext.Value(bytes.TrimPrefix(head, []byte("\ufeff"))).IsValid():
+		found.Errors = []lineFault{{Cause: "it is no quest.json, and no Inbox either: that has one whole event on each line, with no array around them"}}
 	default:
 		found, err = validateEvents(io.MultiReader(bytes.NewReader(head), file))
 	}
@@ -99,7 +101,8 @@ func isEnvelope(text []byte) bool {
 			votes--
 		}
 	}
-	return votes > 0
+	// What is no JSON from its start, such as a file in a code fence, has only its words.
+	return votes > 0 || votes == 0 && bytes.Contains(text, []byte(protocol.QuestSchema)) && !bytes.Contains(text, []byte(protocol.EventSchema))
 }
 
 // validateEvents judges each line as a sync would.

@@ -69,7 +69,7 @@ func ParseEnvelope(text []byte) (*Envelope, error) {
 	}
 	var document map[string]any
 	if err := json.Unmarshal(bytes.TrimPrefix(text, byteOrderMark), &document); err != nil {
-		return nil, fmt.Errorf("not a valid JSON object: %w", err)
+		return nil, ExplainJSON(err)
 	}
 	if err := checkQuestSchema(document); err != nil {
 		return nil, err

@@ -166,7 +166,9 @@ func isTooDeep(line []byte) bool {
 }
 
 func (e *Event) checkFields() error {
-	if e.Schema != EventSchema {
+	if e.Schema == "" {
+		return fmt.Errorf("schema is missing, and must be %q", EventSchema)
+	} else if e.Schema != EventSchema {
 		return fmt.Errorf("schema must be %q, not %.64q", EventSchema, e.Schema)
 	}
 	for _, field := range []struct {
@@ -187,14 +189,8 @@ func (e *Event) checkFields() error {
 }
 
 func describeJSONFault(err error) error {
-	if mismatch, ok := errors.AsType[*json.SemanticError](err); ok {
-		if mismatch.JSONPointer == "" {
-			return errors.New("the line is not a JSON object")
-		}
-		return fmt.Errorf("%s must be a string", mismatch.JSONPointer.LastToken())
+	if mismatch, ok := errors.AsType[*json.SemanticError](err); ok && mismatch.JSONPointer == "" {
+		return errors.New("the line is not a JSON object")
 	}
-	if syntax, ok := errors.AsType[*jsontext.SyntacticError](err); ok {
-		return fmt.Errorf("not valid JSON at byte %d: %w", syntax.ByteOffset+1, syntax.Err)
-	}
-	return err
+	return ExplainJSON(err)
 }

@@ -128,7 +128,9 @@ func elapsed(a app.Attempt) string {
 
 // Activity says what an unfinished attempt is doing.
 func Activity(a app.Attempt) string {
-	if a.Activity == nil {
+	if a.Activity == nil && a.SelfReported {
+		return "Waiting for the outside bridge to take it from its Outbox"
+	} else if a.Activity == nil {
 		return "Starting"
 	} else if a.SelfReported {
 		return a.Activity.Title
@@ -147,7 +149,7 @@ func Evidence(p *Printer, a app.Attempt, currency string) {
 	p.Hang(nil, Text("  "), Accent.Of("Attempt ", a.Number), "  ",
 		Dotted(Status(a.Status), target(a.Harness, a.Model), elapsed(a), Count(a.Usage.TotalTokens, "token"), cost(a.Cost, currency)))
 	if a.SelfReported {
-		Warn(p, "An outside bridge ran it, so all of this is self-reported.")
+		Warn(p, "It is on an outside bridge, so all of this is self-reported.")
 	}
 	if a.Active() {
 		p.Field("Now", Text(Activity(a)))
