@@ -92,7 +92,6 @@ func TestValidateTellsTheFilesApartAndNamesEveryFault(t *testing.T) {
 }
 
 func TestAnInboxThatCannotBeReadHoldsUpNoOtherSync(t *testing.T) {
-	t.Parallel()
 	r, broken := withOutside(t)
 	require.NoError(t, os.Mkdir(broken.Inbox, 0o700))
 	r.AddOutside("working").Append(rig.Line("unknown", "progress"))
