@@ -21,6 +21,8 @@ export class Server {
   folder = realpathSync(mkdtempSync(join(tmpdir(), 'kaiwu-')))
   home = join(this.folder, 'home')
   url = ''
+  /** Replaces variables of the server's environment. */
+  env: NodeJS.ProcessEnv = {}
   #process?: ChildProcess
 
   async start() {
@@ -31,7 +33,15 @@ export class Server {
         `sk-scripted-${name}-0123456789`,
       ]),
     )
-    const env = { PATH, HOME, XDG_CACHE_HOME, ...keys, KAIWU_HOME: this.home, DBUS_SESSION_BUS_ADDRESS: 'disabled:' }
+    const env = {
+      PATH,
+      HOME,
+      XDG_CACHE_HOME,
+      ...keys,
+      KAIWU_HOME: this.home,
+      DBUS_SESSION_BUS_ADDRESS: 'disabled:',
+      ...this.env,
+    }
     const restart = this.url !== ''
     const address = restart ? new URL(this.url).host : '127.0.0.1:0'
     this.#process = spawn(BINARY, ['serve', '--json', '--addr', address], { env, stdio: ['ignore', 'pipe', 'inherit'] })

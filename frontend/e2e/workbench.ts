@@ -4,13 +4,14 @@ import { launchChromium } from './browser.ts'
 import { Server } from './server.ts'
 
 /** One server and one signed-in page for the tests of a file. A script error or a request to elsewhere fails the test. */
-export function openWorkbench() {
+export function openWorkbench(prepare?: (server: Server) => Promise<void>) {
   const server = new Server()
   const faults: string[] = []
   let browser: Browser
   let page: Page
 
   beforeAll(async () => {
+    await prepare?.(server)
     ;[browser] = await Promise.all([launchChromium(), server.start()])
     const context = await browser.newContext({
       locale: 'en-US',

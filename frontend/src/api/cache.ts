@@ -1,4 +1,11 @@
-import { focusManager, QueryClient, useMutation, type Query, type QueryKey } from '@tanstack/react-query'
+import {
+  focusManager,
+  QueryClient,
+  useMutation,
+  type MutationKey,
+  type Query,
+  type QueryKey,
+} from '@tanstack/react-query'
 import { toast } from 'sonner'
 import { explain } from './problem'
 
@@ -44,9 +51,10 @@ export function toastError(error: unknown) {
 /** A request that changes something. The caller shows its error, unless it asks for a toast. */
 export function useChange<Result, Input = void>(
   mutationFn: (input: Input) => Promise<Result>,
-  options: { done?: (result: Result) => void; toast?: boolean } = {},
+  options: { done?: (result: Result) => void; toast?: boolean; key?: MutationKey } = {},
 ) {
   return useMutation({
+    mutationKey: options.key,
     mutationFn: (input: Input) => mutationFn(input),
     onSuccess: (result) => options.done?.(result),
     onError: (error) => options.toast && toastError(error),

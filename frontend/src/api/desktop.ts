@@ -1,21 +1,21 @@
+import { t } from 'i18next'
+import { toast } from 'sonner'
 import { inWindow, send } from './client'
 
-const ask = (what: string, body: object = {}) =>
-  send(`/desktop/${what}`, {
-    method: 'POST',
-    headers: { 'Content-Type': 'application/json' },
-    body: JSON.stringify(body),
-  })
-
-/** Only in the window. The path is empty when the person cancels. */
-export async function pickFolder(): Promise<string> {
-  return ((await (await ask('pick-folder')).json()) as { path: string }).path
+async function ask(what: string, body: object = {}) {
+  const headers = { 'Content-Type': 'application/json' }
+  const response = await send(`/desktop/${what}`, { method: 'POST', headers, body: JSON.stringify(body) })
+  return ((await response.json()) as { path?: string }).path ?? ''
 }
+
+/** Only in the window. The path is empty when the person cancels. GTK completes a typed path to its only subfolder. */
+export const pickFolder = async () => (await ask('pick-folder')).replace(/\/\.git$/, '')
 
 /** Saves what a path of the API answers. */
 export async function download({ path, name }: { path: string; name: string }) {
   if (inWindow) {
-    await ask('save', { path, name })
+    const file = await ask('save', { path, name })
+    if (file) toast.success(t('common.saved'), { description: file })
     return
   }
   const href = URL.createObjectURL(await (await send(path)).blob())

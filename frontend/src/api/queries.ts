@@ -52,7 +52,11 @@ export const useProjects = () =>
   useQuery({ queryKey: ['projects'], queryFn: async () => (await answer(api.GET('/v1/projects'))).items })
 
 export const useHarnesses = () =>
-  useQuery({ queryKey: ['harnesses'], queryFn: async () => (await answer(api.GET('/v1/harnesses'))).items })
+  useQuery({
+    queryKey: ['harnesses'],
+    queryFn: async () => (await answer(api.GET('/v1/harnesses'))).items,
+    refetchOnWindowFocus: 'always',
+  })
 
 export function useHarnessLabel() {
   const { data } = useHarnesses()

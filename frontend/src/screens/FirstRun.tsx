@@ -1,6 +1,6 @@
 import { t } from 'i18next'
 import { Check, Play } from 'lucide-react'
-import type { ReactNode } from 'react'
+import { useState, type ReactNode } from 'react'
 import { useChange } from '@/api/cache'
 import { answer, api } from '@/api/client'
 import { useHarnesses, useProjects } from '@/api/queries'
@@ -36,9 +36,9 @@ export function FirstRun() {
 function Paths({ dsh }: { dsh: Harness }) {
   const projects = useProjects().data ?? []
   const demo = useChange(() => answer(api.POST('/v1/demo')), { done: ({ id }) => navigate(href(`/quests/${id}`)) })
-  const forDemo = usePreparation(dsh, () => demo.mutate())
-  const alone = usePreparation(dsh)
-  const preparing = forDemo.isPending || alone.isPending
+  const preparation = usePreparation(dsh)
+  const [demoAsked, setDemoAsked] = useState(false)
+  const forDemo = { ...preparation, start: (node = false) => preparation.start(node, () => demo.mutate()) }
   const verified = isVerified(dsh)
 
   return (
@@ -52,14 +52,18 @@ function Paths({ dsh }: { dsh: Harness }) {
           <Action
             look="primary"
             icon={Play}
-            disabled={preparing}
-            busy={forDemo.isPending || demo.isPending}
-            run={() => (verified ? demo.mutate() : forDemo.mutate(false))}
+            disabled={preparation.isPending}
+            busy={(demoAsked && preparation.isPending) || demo.isPending}
+            run={() => {
+              setDemoAsked(true)
+              if (verified) demo.mutate()
+              else forDemo.start()
+            }}
           >
             {t('start.tryDemo')}
           </Action>
         </div>
-        <Preparation name={dsh.name} request={forDemo} />
+        {demoAsked && <Preparation request={forDemo} />}
         {demo.error && <ErrorNotice error={demo.error} />}
       </section>
       <section className="space-y-2.5">
@@ -81,13 +85,19 @@ function Paths({ dsh }: { dsh: Harness }) {
             })}
             action={
               !verified && (
-                <Button disabled={preparing} busy={alone.isPending} onClick={() => alone.mutate(false)}>
+                <Button
+                  busy={preparation.isPending}
+                  onClick={() => {
+                    setDemoAsked(false)
+                    preparation.start()
+                  }}
+                >
                   {t(dsh.runtime?.installed ? 'harness.verify' : 'harness.install')}
                 </Button>
               )
             }
           >
-            <Preparation name={dsh.name} request={alone} />
+            {!demoAsked && !verified && <Preparation request={preparation} />}
           </Step>
           <Step number={3} done={dsh.key?.source !== 'none'} title={t('start.key')} hint={t('start.keyHint')}>
             <KeyForm harness={dsh} />

@@ -2,6 +2,7 @@ import type { UseQueryResult } from '@tanstack/react-query'
 import { t } from 'i18next'
 import { RotateCw, type LucideIcon } from 'lucide-react'
 import type { ReactNode } from 'react'
+import { refresh } from '@/api/cache'
 import { explain, Problem } from '@/api/problem'
 import type { Schemas } from '@/api/types'
 import { translated } from '@/i18n'
@@ -72,6 +73,15 @@ export function ErrorNotice({
       ))}
       {files.length > 0 && <CodeList items={files} />}
     </Notice>
+  )
+}
+
+/** For a cause that the person mends outside KAIWU. */
+export function CheckAgain() {
+  return (
+    <Button icon={RotateCw} onClick={() => refresh([])}>
+      {t('doctor.again')}
+    </Button>
   )
 }
 

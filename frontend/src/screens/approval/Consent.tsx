@@ -1,15 +1,15 @@
 import { t } from 'i18next'
-import { useState } from 'react'
+import { Fragment, useState } from 'react'
 import { Problem } from '@/api/problem'
-import { useHarnessLabel } from '@/api/queries'
+import { useHarnesses, useHarnessLabel } from '@/api/queries'
 import type { Card, Schedule } from '@/api/types'
 import { href, navigate } from '@/lib/route'
 import { Button } from '@/ui/Button'
 import { Checkbox, Field, Input, NumberInput } from '@/ui/Fields'
 import { Notice } from '@/ui/Notice'
 import { Fold } from '@/ui/Page'
-import { CodeList, ErrorNotice, NoteNotices } from '@/ui/States'
-
+import { CheckAgain, CodeList, ErrorNotice, NoteNotices } from '@/ui/States'
+import { keyringTrouble } from '../settings/Readiness'
 import { changedTerms } from '../timeline/describe'
 
 /**
@@ -35,31 +35,40 @@ export function useReading(digest: string | undefined) {
 /** What stands in the way of an approval, and what the person should know first. */
 export function Cautions({ card, onInclude }: { card: Card; onInclude?: () => void }) {
   const label = useHarnessLabel()
-  const setUp = <Button onClick={() => navigate(href('/settings/harnesses'))}>{t('harness.setUp')}</Button>
+  const harnesses = useHarnesses().data
+  function warn({ code, harness = '' }: Card['warnings'][number]) {
+    if (code === 'uncommitted_left_out') {
+      return (
+        <Notice
+          title={t('warning.uncommitted_left_out', { count: card.repository?.uncommitted_count ?? 0 })}
+          actions={onInclude && <Button onClick={onInclude}>{t('approval.include')}</Button>}
+        >
+          <CodeList items={card.repository?.uncommitted.slice(0, 6) ?? []} />
+        </Notice>
+      )
+    }
+    const trouble = code === 'key_missing' && keyringTrouble(harnesses?.find(({ name }) => name === harness))
+    if (trouble) return <ErrorNotice error={trouble} actions={<CheckAgain />} />
+    const setUp = (
+      <Button onClick={() => navigate(href('/settings/harnesses', { harness }))}>{t('harness.setUp')}</Button>
+    )
+    return (
+      <Notice
+        tone="warn"
+        title={t(`warning.${code}`, { harness: label(harness) })}
+        actions={code !== 'outside_bridge' && setUp}
+      />
+    )
+  }
   return (
     <div className="space-y-2 empty:hidden">
-      {card.problem && <ErrorNotice error={new Problem(card.problem)} />}
+      {card.problem && <ErrorNotice error={new Problem(card.problem)} actions={<CheckAgain />} />}
       {card.changed.length > 0 && (
         <Notice tone="warn" title={t('approval.changed', { terms: changedTerms(card.changed) })} />
       )}
-      {card.warnings.map(({ code, harness = '' }) =>
-        code === 'uncommitted_left_out' ? (
-          <Notice
-            key={code}
-            title={t('warning.uncommitted_left_out', { count: card.repository?.uncommitted_count ?? 0 })}
-            actions={onInclude && <Button onClick={onInclude}>{t('approval.include')}</Button>}
-          >
-            <CodeList items={card.repository?.uncommitted.slice(0, 6) ?? []} />
-          </Notice>
-        ) : (
-          <Notice
-            key={code + harness}
-            tone="warn"
-            title={t(`warning.${code}`, { harness: label(harness) })}
-            actions={code !== 'outside_bridge' && setUp}
-          />
-        ),
-      )}
+      {card.warnings.map((warning, index) => (
+        <Fragment key={index}>{warn(warning)}</Fragment>
+      ))}
       <NoteNotices notes={card.repository?.notes ?? []} />
     </div>
   )

@@ -42,7 +42,7 @@ export function Situation({ quest, run, open }: { quest: Quest; run?: Run; open:
           <Visible>{localize(plan.error)}</Visible>
         </Notice>
       )}
-      {run?.failure && <Failed failure={run.failure} outside={run.self_reported} quest={quest} />}
+      {run?.failure && <Failed failure={run.failure} outside={run.self_reported} harness={run.harness} quest={quest} />}
       {run && <NoteNotices notes={run.notes.filter((note) => !isRoutine(note))} />}
       {run?.self_reported && (
         <Notice tone="warn" title={t('quest.selfReported')}>
@@ -94,13 +94,15 @@ function Decided({
 function Failed({
   failure: { reason, message, remedy },
   outside,
+  harness,
   quest,
 }: {
   failure: Schemas['Failure']
   outside: boolean
+  harness: string
   quest: Quest
 }) {
-  const harnesses = [t('harness.setUp'), '/settings/harnesses']
+  const harnesses = [t('harness.setUp'), `/settings/harnesses?harness=${harness}`]
   const limits = [t('quest.raiseLimit'), `/quests/${quest.id}/edit`]
   const fixes: Partial<Record<typeof reason, string[]>> = {
     harness_unverified: harnesses,

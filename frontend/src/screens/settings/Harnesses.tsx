@@ -1,7 +1,8 @@
 import { useQuery } from '@tanstack/react-query'
+import clsx from 'clsx'
 import { t } from 'i18next'
 import { KeyRound, Plus, RefreshCw, ShieldCheck } from 'lucide-react'
-import { useState } from 'react'
+import { useEffect, useRef, useState } from 'react'
 import { toast } from 'sonner'
 import { useChange } from '@/api/cache'
 import { answer, api, named } from '@/api/client'
@@ -9,6 +10,7 @@ import { useHarnesses } from '@/api/queries'
 import type { Harness } from '@/api/types'
 import { localize } from '@/i18n/server'
 import { formatMoment } from '@/lib/format'
+import { useRoute } from '@/lib/route'
 import { Button } from '@/ui/Button'
 import { ConfirmButton } from '@/ui/Dialog'
 import { Badge, Notice } from '@/ui/Notice'
@@ -38,6 +40,13 @@ export function Harnesses() {
 function HarnessCard({ harness }: { harness: Harness }) {
   const { name, label, runtime, key, preset, pinned_version: pinned, rejected_lines: rejected } = harness
   const [editing, setEditing] = useState(false)
+  const wanted = useRoute().params.harness === name
+  const card = useRef<HTMLElement>(null)
+  useEffect(() => {
+    if (wanted) card.current?.scrollIntoView({ block: 'nearest' })
+  }, [wanted])
+  // Decided once, so that storing a key does not fold the answer away.
+  const [keyOpen] = useState(wanted || (runtime?.installed && key?.source === 'none' && name === 'dsh'))
   const prepare = usePreparation(harness)
   const sync = useChange(() => answer(api.POST('/v1/harnesses/{name}/sync', named(name))), {
     toast: true,
@@ -45,8 +54,9 @@ function HarnessCard({ harness }: { harness: Harness }) {
   })
   const facts = runtime
     ? [
-        runtime.version && t('harness.version', { version: runtime.version }),
-        pinned && t('harness.pinned', { version: pinned }),
+        runtime.version &&
+          t(runtime.version === pinned ? 'harness.atPin' : 'harness.version', { version: runtime.version }),
+        pinned && pinned !== runtime.version && t('harness.pinned', { version: pinned }),
         harness.model,
         harness.base_url,
       ]
@@ -60,10 +70,10 @@ function HarnessCard({ harness }: { harness: Harness }) {
   )
 
   return (
-    <section aria-label={label} className="card">
+    <section ref={card} aria-label={label} className={clsx('card scroll-my-6', wanted && 'border-accent/50')}>
       <Row title={title} hint={facts.filter(Boolean).join(' · ')}>
         {runtime ? (
-          <Button busy={prepare.isPending} onClick={() => prepare.mutate(false)}>
+          <Button busy={prepare.isPending} onClick={() => prepare.start()}>
             {t(runtime.installed || !preset ? 'harness.verify' : 'harness.install')}
           </Button>
         ) : (
@@ -82,17 +92,14 @@ function HarnessCard({ harness }: { harness: Harness }) {
         )}
       </Row>
       <div className="space-y-2 px-4 pb-3 empty:hidden">
-        <Preparation name={name} request={prepare} />
+        <Preparation request={prepare} />
         {harness.sync_error && (
           <Notice tone="bad" title={t('harness.syncError')}>
             {localize(harness.sync_error)}
           </Notice>
         )}
         {key && (
-          <Fold
-            summary={t('key.title')}
-            open={(runtime?.installed && key.source === 'none' && name === 'dsh') || undefined}
-          >
+          <Fold summary={t('key.title')} open={keyOpen || undefined}>
             <KeyForm harness={harness} />
           </Fold>
         )}

@@ -1,3 +1,4 @@
+import { useMutationState } from '@tanstack/react-query'
 import { t } from 'i18next'
 import { useState } from 'react'
 import { useChange } from '@/api/cache'
@@ -9,17 +10,19 @@ import { translated } from '@/i18n'
 import { localize } from '@/i18n/server'
 import { useStore } from '@/lib/store'
 import { Button } from '@/ui/Button'
+import { ConfirmButton } from '@/ui/Dialog'
 import { Field, Input } from '@/ui/Fields'
 import { RemedyButton } from '@/ui/RemedyButton'
-import { ErrorNotice } from '@/ui/States'
+import { CheckAgain, ErrorNotice } from '@/ui/States'
 import { Verdict } from '@/ui/Status'
 import { Sentence } from '@/ui/Text'
 
 export const isVerified = (harness: Harness) => !!harness.runtime?.verification?.passed
 
-/** Installs a harness if it is missing, and proves its sandbox. The input allows downloading Node. */
-export function usePreparation({ name, runtime, preset }: Harness, done?: () => void) {
-  return useChange(
+/** Installs a harness if it is missing, and proves its sandbox. It goes on, and shows again, if the person looks elsewhere. */
+export function usePreparation({ name, runtime, preset }: Harness) {
+  const key = ['preparation', name]
+  const { mutate } = useChange(
     async (node: boolean) => {
       const announce = (job: 'install' | 'verify') =>
         progress.set({ ...progress.get(), [name]: { harness: name, job, message: '' } })
@@ -33,20 +36,30 @@ export function usePreparation({ name, runtime, preset }: Harness, done?: () => 
       const failed = verification?.findings.find(({ ok, optional }) => !ok && !optional)
       throw new Problem({ code: 'unverified', message: failed?.detail ?? failed?.title ?? '', remedy: failed?.remedy })
     },
-    { done },
+    { key },
   )
+  const latest = useMutationState({ filters: { mutationKey: key } }).at(-1)
+  return {
+    name,
+    isPending: latest?.status === 'pending',
+    error: latest?.error,
+    /** Whether the person has allowed downloading Node. */
+    node: latest?.variables === true,
+    start: (node = false, onSuccess?: () => void) => mutate(node, { onSuccess }),
+  }
 }
 
 /** How a preparation is going, or why it stopped. */
-export function Preparation({ name, request }: { name: string; request: ReturnType<typeof usePreparation> }) {
-  const step = useStore(progress)[name]
+export function Preparation({ request }: { request: ReturnType<typeof usePreparation> }) {
+  const step = useStore(progress)[request.name]
   if (request.error) {
-    const getNode = problemCode(request.error) === 'node_missing' && (
-      <Button look="primary" onClick={() => request.mutate(true)}>
-        {t('harness.getNode')}
+    const needsNode = problemCode(request.error) === 'node_missing'
+    const again = (
+      <Button look={needsNode ? 'primary' : 'plain'} onClick={() => request.start(needsNode || request.node)}>
+        {t(needsNode ? 'harness.getNode' : 'common.tryAgain')}
       </Button>
     )
-    return <ErrorNotice error={request.error} actions={getNode} />
+    return <ErrorNotice error={request.error} actions={again} />
   }
   if (!request.isPending || !step) return null
   return (
@@ -95,13 +108,17 @@ export function Findings({ findings }: { findings: Finding[] }) {
   )
 }
 
-export function KeyForm({ harness: { name, label, key } }: { harness: Harness }) {
+/** Why the keyring cannot say whether it holds a key, which is not the same as holding none. */
+export const keyringTrouble = (harness?: Harness) =>
+  harness?.key?.problem?.code.startsWith('keyring_') ? new Problem(harness.key.problem) : undefined
+
+export function KeyForm({ harness }: { harness: Harness }) {
+  const { name, label, key } = harness
   const [secret, setSecret] = useState('')
   const store = useChange(() => api.PUT('/v1/keys/{name}', { ...named(name), body: { key: secret.trim() } }), {
     done: () => setSecret(''),
   })
-  const remove = useChange(() => api.DELETE('/v1/keys/{name}', named(name)))
-  const error = store.error ?? remove.error
+  const trouble = keyringTrouble(harness)
   return (
     <form
       className="space-y-2"
@@ -125,13 +142,20 @@ export function KeyForm({ harness: { name, label, key } }: { harness: Harness })
             {t('key.store')}
           </Button>
           {key?.source === 'keyring' && (
-            <Button look="danger" busy={remove.isPending} onClick={() => remove.mutate()}>
-              {t('common.remove')}
-            </Button>
+            <ConfirmButton
+              label={t('common.remove')}
+              title={t('key.remove', { harness: label })}
+              hint={t('key.removeHint')}
+              run={() => api.DELETE('/v1/keys/{name}', named(name))}
+            />
           )}
         </div>
       </Field>
-      {error && <ErrorNotice error={error} />}
+      {store.error ? (
+        <ErrorNotice error={store.error} />
+      ) : (
+        trouble && <ErrorNotice error={trouble} actions={<CheckAgain />} />
+      )}
     </form>
   )
 }
