@@ -31,7 +31,7 @@ export const quests = {
     empty: ['No Quests yet', '还没有任务'],
     emptyHint: [
       'A Quest is a goal for an agent. Nothing runs until you approve it.',
-      '任务是交给智能体的目标。未经你批准，不会运行任何东西。',
+      '任务是交给智能体的目标。未经你批准，什么都不会运行。',
     ],
   },
   editor: {
@@ -77,11 +77,11 @@ export const quests = {
   },
   template: {
     fix: {
-      name: ['Fix a bug', '修复缺陷'],
+      name: ['Fix a bug', '修复 Bug'],
       title: ['Fix: ', '修复：'],
       goal: [
         'Find the cause of this bug and fix it.\n\nWhat happens:\nWhat should happen:\nHow to reproduce it:',
-        '找出此缺陷的根因并修复。\n\n实际表现：\n预期表现：\n复现步骤：',
+        '找出此 Bug 的根因并修复。\n\n实际表现：\n预期表现：\n复现步骤：',
       ],
       criteria: [
         'A new test fails without the fix and passes with it\nThe existing tests still pass',
@@ -194,9 +194,9 @@ export const quests = {
     cancelHint: ['The agent is stopped. You can retry later.', '智能体会被停止，之后可以重试。'],
   },
   decision: {
-    completed: ['{{actor}} accepted attempt {{number}}', '{{actor}}接受了第 {{number}} 次尝试'],
-    rejected: ['Rejected by {{actor}}', '已由 {{actor}}拒绝'],
-    cancelled: ['Cancelled by {{actor}}', '已由 {{actor}}取消'],
+    completed: ['{{actor}} accepted attempt {{number}}', '{{actor}} 接受了第 {{number}} 次尝试'],
+    rejected: ['Rejected by {{actor}}', '已由 {{actor}} 拒绝'],
+    cancelled: ['Cancelled by {{actor}}', '已由 {{actor}} 取消'],
     delivered: ['Delivered to', '已交付到'],
     despite: ['Accepted over failed checks', '在检查未通过的情况下接受'],
   },
@@ -210,7 +210,7 @@ export const quests = {
     readOnlyHint: ['The sandbox refuses every write to the code.', '沙箱会拒绝对代码的任何写入。'],
     unenforced: ['KAIWU cannot hold an outside bridge to this.', '开物无法对外部桥接程序强制执行此项。'],
     noNetwork: ['Only the model', '仅可访问模型'],
-    scripted: ['A scripted model on this machine. No key is needed.', '本机的脚本模型，无需密钥。'],
+    scripted: ['A scripted model on this machine. No key is needed.', '本机上按脚本应答的模型，无需密钥。'],
     tokensEach: ['{{amount}} tokens for each agent', '每个智能体 {{amount}} token'],
     uncommitted_one: [
       'With {{count}} uncommitted file, frozen as {{tree}}',
@@ -227,9 +227,9 @@ export const quests = {
     approveLater: ['Approve for later', '批准并定时运行'],
     hint: [
       'You approve exactly these terms. Any change voids the approval.',
-      '你批准的仅是以上条款，任何变更都会使批准失效。',
+      '批准仅对以上条款有效，任何变更都会使批准失效。',
     ],
-    by: ['Approved by {{actor}}', '已由 {{actor}}批准'],
+    by: ['Approved by {{actor}}', '已由 {{actor}} 批准'],
     changed: ['Changed since the last approval: {{terms}}', '自上次批准后有变更：{{terms}}'],
     changedHint: [
       'Below is what was approved. A retry shows the new terms first.',
@@ -273,10 +273,10 @@ export const quests = {
       '{{harness}} runs outside KAIWU’s sandbox. Nothing here limits what it does, and its result is self-reported.',
       '{{harness}} 在开物的沙箱之外运行，其行为不受这些条款限制，结果也由它自行报告。',
     ],
-    not_installed: ['{{harness}} is not installed, so the attempt would fail.', '{{harness}} 尚未安装，尝试将会失败。'],
+    not_installed: ['{{harness}} is not installed, so the attempt would fail.', '{{harness}} 尚未安装，现在运行会失败。'],
     key_missing: [
       '{{harness}} has no API key, so the attempt would fail.',
-      '{{harness}} 没有 API 密钥，尝试将会失败。',
+      '{{harness}} 没有 API 密钥，现在运行会失败。',
     ],
     uncommitted_left_out_one: [
       'Your uncommitted work in {{count}} file is left out',

@@ -1,7 +1,7 @@
 export const setup = {
   start: {
     title: ['Welcome', '欢迎'],
-    command: ['Get started, or try the demo', '入门或试用演示'],
+    command: ['Get started, or try the demo', '快速入门或体验演示'],
     headline: ['You decide what agents may do.', '智能体能做什么，由你决定。'],
     lead: [
       'Approve a Quest, let an agent work on a private copy in a sandbox, and accept the result on the evidence.',
@@ -12,7 +12,7 @@ export const setup = {
       'A sample repository, the real harness and a scripted model. No key is needed.',
       '示例仓库、真实的执行器和脚本模型，无需密钥。',
     ],
-    tryDemo: ['Try the demo', '试用演示'],
+    tryDemo: ['Try the demo', '体验演示'],
     own: ['Or start with your own code', '或从你自己的代码开始'],
     repository: ['Pick a repository', '选择仓库'],
     harness: ['Set up {{harness}}', '准备 {{harness}}'],
@@ -24,7 +24,7 @@ export const setup = {
     key: ['Store your key', '保存密钥'],
     keyHint: ['The agent never sees it.', '智能体永远接触不到它。'],
     quest: ['Write your first Quest', '写下第一个任务'],
-    questHint: ['Nothing runs until you approve it.', '未经你批准，不会运行任何东西。'],
+    questHint: ['Nothing runs until you approve it.', '未经你批准，什么都不会运行。'],
   },
   projects: {
     title: ['Projects', '项目'],
@@ -61,7 +61,7 @@ export const setup = {
       setup: ['Run in the sandbox before the agent.', '在智能体开始前于沙箱中运行。'],
       checks: ['Filled in for each new Quest that changes files.', '新建可修改文件的任务时自动填入。'],
       network: ['Hosts that the sandbox may reach. All others are refused.', '沙箱可访问的主机，其余一律拒绝。'],
-      copy: ['Ignored files that are copied in. They never enter a result.', '复制到沙箱的被忽略文件，不会进入结果。'],
+      copy: ['Ignored files that are copied in. They never enter a result.', '被 git 忽略但需要复制进沙箱的文件，不会进入结果。'],
       read_paths: ['More paths of this machine that the sandbox may read.', '沙箱还可读取的本机路径。'],
       env: [
         '`NAME=value`. The agent can read them, so put no secrets here.',
@@ -74,10 +74,10 @@ export const setup = {
     allow: ['Let read-only, low-risk Quests run without asking me', '允许只读、低风险的任务无需询问直接运行'],
     hint: [
       'Each is recorded as your approval. A Quest that changes files never qualifies.',
-      '每次都会记录为你的批准。可修改文件的任务永远不适用。',
+      '每次都会记录为你的批准。不适用于可修改文件的任务。',
     ],
     budget: ['Tokens a day', '每日 Token 上限'],
-    used: ['Granted by {{actor}}. Used today: {{amount}}.', '由 {{actor}}授予，今日已用 {{amount}}。'],
+    used: ['Granted by {{actor}}. Used today: {{amount}}.', '由 {{actor}} 授予，今日已用 {{amount}}。'],
   },
   settings: { title: ['Settings', '设置'] },
   general: {
@@ -90,7 +90,7 @@ export const setup = {
     dark: ['Dark', '深色'],
     notificationsHint: [
       'When a Quest needs you and this tab is in the background.',
-      '当有任务需要你处理且此标签页在后台时。',
+      '此标签页在后台时，有任务需要你处理会通知你。',
     ],
     turnOn: ['Turn on', '开启'],
     granted: ['On', '已开启'],
@@ -205,7 +205,7 @@ export const setup = {
     operate: ['Operate', '操作'],
     operateHint: [
       'May also approve and accept in your name. Never give it to an agent.',
-      '还可以你的名义批准和接受，切勿交给智能体。',
+      '还能以你的名义批准和接受，切勿交给智能体。',
     ],
   },
   doctor: {
@@ -214,21 +214,5 @@ export const setup = {
     again: ['Check again', '重新检查'],
     well: ['Nothing stands in the way of an attempt', '一切就绪，可以运行'],
     unwell: ['Attempts cannot run until this is fixed', '修复以下问题后才能运行'],
-  },
-  finding: {
-    git: ['Git', 'Git'],
-    node: ['Node for the harnesses', '执行器所需的 Node'],
-    sandbox: ['The sandbox starts', '沙箱可以启动'],
-    runs: ['The harness runs a scripted turn', '执行器能完成一轮脚本对话'],
-    version: ['The harness reports its version', '执行器能报告版本'],
-    configuration: ['The harness is in the approved mode', '执行器处于批准的模式'],
-    read_only: ['Read-only cannot write', '只读模式无法写入'],
-    workspace_write: ['Writes stay in the workspace', '写入仅限于工作区'],
-    escalation: ['Asking for more is refused', '提权请求会被拒绝'],
-    key: ['The key', '密钥'],
-    data_folder: ['The data folder is out of reach', '无法访问数据目录'],
-    api: ['The API is out of reach', '无法访问 API'],
-    harness: ['Harness', '执行器'],
-    keyring: ['The system’s keyring', '系统钥匙串'],
   },
 } as const

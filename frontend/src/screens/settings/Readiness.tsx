@@ -6,7 +6,6 @@ import { answer, api, named } from '@/api/client'
 import { progress } from '@/api/events'
 import { Problem, problemCode } from '@/api/problem'
 import type { Finding, Harness } from '@/api/types'
-import { translated } from '@/i18n'
 import { localize } from '@/i18n/server'
 import { useStore } from '@/lib/store'
 import { Button } from '@/ui/Button'
@@ -78,20 +77,14 @@ export function Preparation({ request }: { request: ReturnType<typeof usePrepara
   )
 }
 
-function findingTitle(code: string, title: string): string {
-  const [kind, name] = code.split(':')
-  const known = translated(`finding.${kind}`)
-  return known ? [known, name].filter(Boolean).join(' ') : localize(title)
-}
-
 export function Findings({ findings }: { findings: Finding[] }) {
   return (
     <ul className="card divide-y">
-      {findings.map(({ code, title, ok, optional, detail, remedy }, index) => (
+      {findings.map(({ title, ok, optional, detail, remedy }, index) => (
         <li key={index} className="flex gap-2.5 px-3.5 py-2.5">
           <Verdict ok={ok} optional={optional} />
           <div className="min-w-0 flex-1">
-            <p className="font-medium">{findingTitle(code, title)}</p>
+            <p className="font-medium">{localize(title)}</p>
             {[detail, !ok && remedy].map(
               (text) =>
                 text && (
