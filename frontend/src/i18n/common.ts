@@ -149,11 +149,6 @@ export const common = {
     harness_failed: ['The harness failed', '执行器出错'],
     interrupted: ['Interrupted', '已中断'],
   },
-  // In place of the server's remedies, which name a command for what has a button here.
-  recovery: {
-    key_missing: ['Store a key for this harness, then retry.', '请为此执行器保存密钥，然后重试。'],
-    auth: ['Store a working key, then retry.', '请保存有效的密钥，然后重试。'],
-  },
   problem: {
     unexpected: ['Something went wrong', '出错了'],
     unreachable: ['KAIWU does not answer', '开物没有响应'],
@@ -182,11 +177,8 @@ export const common = {
     stale: ['The result is stale', '结果已过时'],
     delivery_unfinished: ['The delivery is not finished yet', '交付尚未完成'],
     no_diff: ['There is no diff', '没有差异'],
-    merge_conflict: ['It conflicts with the branch. Nothing was changed', '与分支冲突，未做任何改动'],
-    uncommitted_overlap: [
-      'It overlaps your uncommitted edits. Nothing was changed',
-      '与你未提交的改动重叠，未做任何改动',
-    ],
+    merge_conflict: ['It conflicts with the branch', '与分支冲突'],
+    uncommitted_overlap: ['It overlaps your uncommitted edits', '与你未提交的改动重叠'],
     node_missing: ['A recent Node is needed', '需要较新版本的 Node'],
     unverified: ['Verification failed', '验证未通过'],
     repository_moved: ['The repository has moved', '仓库已被移动'],

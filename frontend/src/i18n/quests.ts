@@ -178,6 +178,7 @@ export const quests = {
     reject: ['Reject', '拒绝'],
     accept: ['Accept…', '接受…'],
     export: ['Export the evidence', '导出证据包'],
+    storeKey: ['Store a working key for this harness, then retry.', '请为此执行器保存有效的密钥，然后重试。'],
     raiseLimit: ['Raise the limit', '提高上限'],
     refusedHosts: ['The sandbox refused these hosts', '沙箱拒绝了对以下主机的访问'],
     selfReported: ['Self-reported', '自行报告'],
@@ -273,7 +274,10 @@ export const quests = {
       '{{harness}} runs outside KAIWU’s sandbox. Nothing here limits what it does, and its result is self-reported.',
       '{{harness}} 在开物的沙箱之外运行，其行为不受这些条款限制，结果也由它自行报告。',
     ],
-    not_installed: ['{{harness}} is not installed, so the attempt would fail.', '{{harness}} 尚未安装，现在运行会失败。'],
+    not_installed: [
+      '{{harness}} is not installed, so the attempt would fail.',
+      '{{harness}} 尚未安装，现在运行会失败。',
+    ],
     key_missing: [
       '{{harness}} has no API key, so the attempt would fail.',
       '{{harness}} 没有 API 密钥，现在运行会失败。',

@@ -25,6 +25,7 @@ export const records = {
       cancelled: ['Approval cancelled', '批准已取消'],
     },
     attempt: { dispatched: ['Dispatched', '已派发'] },
+    delivery: { started: ['Delivery started', '开始交付'], refused: ['Delivery refused', '未能交付'] },
     plan: { read: ['Plan read', '已读取计划'] },
     project: {
       added: ['Project added', '已添加项目'],

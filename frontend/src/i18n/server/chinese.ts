@@ -10,7 +10,7 @@ import { translator } from './translator'
 function name(kind: string, value: string) {
   if (kind !== 'duration') return translated(`${kind}.${value}`)
   const [whole, hours = 0, minutes = 0, seconds] = /^(?:(\d+)h)?(?:(\d+)m)?([\d.]+)s$/.exec(value) ?? []
-  return whole && formatDuration(((Number(hours) * 60 + Number(minutes)) * 60 + Number(seconds)) * 1000, 'long')
+  return whole && formatDuration(((Number(hours) * 60 + Number(minutes)) * 60 + Number(seconds)) * 1000)
 }
 
 export const own = translator({ ...refusals, ...attempts, ...repositories }, name)

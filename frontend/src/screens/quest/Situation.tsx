@@ -2,7 +2,6 @@ import { t } from 'i18next'
 import { Clock, Globe } from 'lucide-react'
 import type { Run } from '@/api/evidence'
 import type { Quest, Schemas } from '@/api/types'
-import { translated } from '@/i18n'
 import { localize, localizeMixed } from '@/i18n/server'
 import { formatMoment } from '@/lib/format'
 import { href, navigate } from '@/lib/route'
@@ -132,7 +131,7 @@ function Failed({
         <Sentence>{outside ? message : localize(message)}</Sentence>
       </p>
       <p className="text-muted">
-        <Sentence>{(!outside && translated(`recovery.${reason}`)) || localize(remedy)}</Sentence>
+        <Sentence>{remedy.includes('`kaiwu key set') ? t('quest.storeKey') : localize(remedy)}</Sentence>
       </p>
     </Notice>
   )

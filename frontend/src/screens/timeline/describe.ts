@@ -53,6 +53,7 @@ function eventDetails(data: unknown, ownBridge: boolean) {
 function decisionDetails(type: string, data: unknown) {
   if (!data) return []
   if (type === 'quest.waiting') return [waitingReason(data as Schemas['Waiting'])]
+  if (type === 'delivery.refused') return [localize((data as Schemas['Problem']).message)]
   const { changed, feedback, continue_from, repair_round, reason, delivery, failed_checks, error } = data as Partial<
     Schemas['Grant'] & Schemas['Decision'] & Schemas['Plan'] & Pick<Schemas['Attempt'], 'repair_round'>
   >
