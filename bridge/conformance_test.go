@@ -239,6 +239,20 @@ func TestConformanceOutOfCredit(t *testing.T) {
 	})
 }
 
+// Left to themselves, Gemini CLI calls this a success, and opencode asks again without end.
+func TestConformanceEmptyReply(t *testing.T) {
+	provider := httptest.NewServer(http.HandlerFunc(func(w http.ResponseWriter, _ *http.Request) {
+		w.Header().Set("Content-Type", "text/event-stream")
+	}))
+	t.Cleanup(provider.Close)
+	onEveryPreset(t, nil, func(t *testing.T, q *quest) {
+		q.approval.Run.Target.BaseURL = provider.URL
+		event := q.run()
+		q.requireFailure(event, protocol.ReasonModelError, "other than a model's reply")
+		require.Zero(t, event.Payload.Usage)
+	})
+}
+
 func TestConformanceOfAnAddedACPAgent(t *testing.T) {
 	t.Parallel()
 	// As it comes, opencode asks for permission, and ends its turn at a refusal.

@@ -3,6 +3,7 @@ package gateway
 import (
 	"bytes"
 	"cmp"
+	"slices"
 
 	"github.com/tidwall/gjson"
 
@@ -12,7 +13,17 @@ import (
 // bytesPerToken estimates what a provider did not report.
 const bytesPerToken = 4
 
-// meter reads usage and errors from a reply: server-sent events, or one JSON value.
+// totalField also covers the reasoning that xAI and Google leave out of the chat wire's output.
+const totalField = "total_tokens"
+
+// earlyStops are the providers' words for a reply that a limit or a filter ended.
+var earlyStops = []string{
+	"length", "content_filter", "insufficient_system_resource",
+	"max_tokens", "model_context_window_exceeded", "refusal",
+	"MAX_TOKENS", "SAFETY", "RECITATION", "BLOCKLIST", "PROHIBITED_CONTENT", "SPII", "MALFORMED_FUNCTION_CALL",
+}
+
+// meter reads usage, errors and the ending from a reply: server-sent events, or one JSON value.
 type meter struct {
 	paths        usagePaths
 	requestBytes int
@@ -25,11 +36,10 @@ type meter struct {
 	reported map[string]int64
 	// unreportedBytes is the text that came after the last report.
 	unreportedBytes int
-	// opening marks Anthropic's first report, which has the input alone.
-	opening bool
-	problem struct{ message, text string }
-	// plainText is a reply that is not JSON, such as a load balancer's.
-	plainText string
+	// ended says that the reply came to its end, and stopReason why that was early.
+	ended      bool
+	stopReason string
+	problem    struct{ message, text string }
 }
 
 func (m *meter) write(piece []byte) {
@@ -55,7 +65,6 @@ func (m *meter) end() {
 		return
 	}
 	if !gjson.ValidBytes(m.pending) {
-		m.unreportedBytes, m.plainText = len(m.pending), string(m.pending)
 		return
 	}
 	// Gemini without alt=sse streams the elements of one array.
@@ -67,6 +76,7 @@ func (m *meter) end() {
 func (m *meter) readEvents(lines []byte) {
 	for line := range bytes.Lines(lines) {
 		if data, found := bytes.CutPrefix(bytes.TrimPrefix(line, []byte("\ufeff")), []byte("data:")); found {
+			m.ended = m.ended || string(bytes.TrimSpace(data)) == "[DONE]"
 			m.read(gjson.ParseBytes(data))
 		}
 	}
@@ -77,10 +87,10 @@ func (m *meter) read(event gjson.Result) {
 		return
 	}
 	m.readProblem(event)
+	m.readEnding(event)
 	for _, path := range m.paths.objects {
 		if usage := event.Get(path); usage.IsObject() {
 			m.readUsage(usage)
-			m.opening = path == "message.usage"
 			return
 		}
 	}
@@ -94,7 +104,7 @@ func (m *meter) readUsage(usage gjson.Result) {
 		m.reported = map[string]int64{}
 	}
 	const implausible = 1 << 40
-	for _, fields := range [][]string{m.paths.input, m.paths.cached, m.paths.output} {
+	for _, fields := range [][]string{m.paths.input, m.paths.cached, m.paths.output, {totalField}} {
 		for _, field := range fields {
 			if value := usage.Get(field).Int(); value > 0 {
 				m.reported[field] = min(value, implausible)
@@ -102,6 +112,24 @@ func (m *meter) readUsage(usage gjson.Result) {
 		}
 	}
 	m.unreportedBytes = 0
+}
+
+// readEnding knows the marks of all four wires, none of which means something else on another.
+func (m *meter) readEnding(event gjson.Result) {
+	for _, path := range []string{"choices.0.finish_reason", "delta.stop_reason", "stop_reason", "candidates.0.finishReason"} {
+		reason := event.Get(path).Str
+		m.ended = m.ended || reason != ""
+		if slices.Contains(earlyStops, reason) {
+			m.stopReason = reason
+		}
+	}
+	kind := event.Get("type").Str
+	if kind == "response.incomplete" {
+		m.stopReason = cmp.Or(event.Get("response.incomplete_details.reason").Str, "incomplete")
+	}
+	m.stopReason = cmp.Or(event.Get("promptFeedback.blockReason").Str, m.stopReason)
+	whole := !m.streaming && event.Get("[choices,output,content,usage].#").Int() > 0
+	m.ended = m.ended || whole || m.stopReason != "" || kind == "response.completed" || kind == "message_stop"
 }
 
 func (m *meter) readProblem(event gjson.Result) {
@@ -132,7 +160,7 @@ func textBytes(value gjson.Result) int {
 }
 
 // complete says that the provider's own figures cover all that has come so far.
-func (m *meter) complete() bool { return m.reported != nil && !m.opening && m.unreportedBytes == 0 }
+func (m *meter) complete() bool { return m.reported != nil && m.ended && m.unreportedBytes == 0 }
 
 // usage is what the provider reported, and an estimate of what it did not.
 func (m *meter) usage() protocol.Usage {
@@ -149,6 +177,7 @@ func (m *meter) usage() protocol.Usage {
 	for _, field := range m.paths.cached {
 		usage.CachedInputTokens = max(usage.CachedInputTokens, m.reported[field])
 	}
+	usage.OutputTokens = max(usage.OutputTokens, m.reported[totalField]-usage.InputTokens)
 	usage.TotalTokens = usage.InputTokens + usage.OutputTokens
 	return usage
 }

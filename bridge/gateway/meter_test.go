@@ -47,6 +47,8 @@ data: {"delta":{"type":"text_delta","text":"sixteen bytes..."}}
 data: {"usage":{"input_tokens":10,"cache_read_input_tokens":90,"output_tokens":2}}`, [3]int64{100, 90, 2}},
 		"Gemini's running totals": {protocol.WireGemini, `[{"usageMetadata":{"promptTokenCount":7,"candidatesTokenCount":1}},
 {"usageMetadata":{"promptTokenCount":7,"candidatesTokenCount":3,"thoughtsTokenCount":10}}]`, [3]int64{7, 0, 13}},
+		"Kimi's cache":     {protocol.WireChat, `data: {"choices":[{"usage":{"prompt_tokens":9,"cached_tokens":4,"completion_tokens":2}}]}`, [3]int64{9, 4, 2}},
+		"xAI's reasoning":  {protocol.WireChat, `{"usage":{"prompt_tokens":9,"completion_tokens":2,"total_tokens":30}}`, [3]int64{9, 0, 21}},
 		"negative figures": {protocol.WireResponses, `{"usage":{"input_tokens":-9,"output_tokens":1}}`, [3]int64{0, 0, 1}},
 	} {
 		usage := measure(t, test.wire, test.reply, 1)
@@ -88,6 +90,9 @@ func TestFailureHasTheSameReasonAtEveryProvider(t *testing.T) {
 		{400, `{"type":"error","error":{"message":"SAID: Your credit balance is too low"}}`, protocol.ReasonQuota},
 		{200, `data: {"type":"response.failed","response":{"error":{"code":"insufficient_quota","message":"SAID"}}}` + "\n\n", protocol.ReasonQuota},
 		{200, "event: error\ndata: " + `{"type":"error","error":{"type":"overloaded_error","message":"SAID"}}` + "\n\n", protocol.ReasonModelError},
+		{400, `{"type":"error","error":{"message":"SAID: You have reached your specified API usage limits"}}`, protocol.ReasonQuota},
+		{200, `<html>SAID</html>`, protocol.ReasonModelError},
+		{200, `{"code":500,"msg":"SAID"}`, protocol.ReasonModelError},
 		{404, `{"error":{"message":"SAID"}}`, protocol.ReasonModelError},
 		{503, `SAID`, protocol.ReasonModelError},
 	} {
@@ -99,10 +104,39 @@ func TestFailureHasTheSameReasonAtEveryProvider(t *testing.T) {
 	}
 }
 
+func TestAReplyThatDoesNotEndWellIsAFailure(t *testing.T) {
+	t.Parallel()
+	const geminiPath = "/v1beta/models/m:streamGenerateContent?alt=sse"
+	for _, test := range []struct{ wire, path, event, want string }{
+		{protocol.WireChat, chatPath, `{"choices":[{"delta":{"content":"a"},"finish_reason":null}],"usage":{"prompt_tokens":1}}`, "broke off"},
+		{protocol.WireChat, chatPath, `{"choices":[{"finish_reason":"length"}]}`, "length"},
+		{protocol.WireResponses, "/responses", `{"type":"response.created"}`, "broke off"},
+		{protocol.WireResponses, "/responses", `{"type":"response.incomplete","response":{"incomplete_details":{"reason":"content_filter"}}}`, "content_filter"},
+		{protocol.WireAnthropic, "/v1/messages", `{"type":"message_start","message":{"stop_reason":null,"usage":{"input_tokens":1}}}`, "broke off"},
+		{protocol.WireAnthropic, "/v1/messages", `{"type":"message_delta","delta":{"stop_reason":"refusal"}}`, "refusal"},
+		{protocol.WireGemini, geminiPath, `{"candidates":[{}],"usageMetadata":{"promptTokenCount":1}}`, "broke off"},
+		{protocol.WireGemini, geminiPath, `{"candidates":[{"finishReason":"SAFETY"}]}`, "SAFETY"},
+		{protocol.WireGemini, geminiPath, `{"promptFeedback":{"blockReason":"OTHER"}}`, "OTHER"},
+	} {
+		gateway := serveWire(t, test.wire, answering(http.StatusOK, "data: "+test.event+"\n\n"))
+		gateway.post(test.path, "{}")
+		require.ErrorContains(t, gateway.Failure(), test.want)
+		require.Equal(t, protocol.ReasonModelError, gateway.Failure().Reason)
+		require.Positive(t, gateway.Usage().TotalTokens, test.event)
+	}
+}
+
+func TestACompactionIsAWholeReply(t *testing.T) {
+	t.Parallel()
+	gateway := serveWire(t, protocol.WireResponses, answering(http.StatusOK, `{"object":"response.compaction","output":[]}`))
+	gateway.post("/responses/compact", "{}")
+	require.Nil(t, gateway.Failure())
+}
+
 func TestLaterSuccessClearsAFailure(t *testing.T) {
 	t.Parallel()
 	gateway := serveWire(t, protocol.WireChat, func(w http.ResponseWriter, r *http.Request) {
-		fmt.Fprint(w, "data: {}\n\n")
+		fmt.Fprint(w, "data: [DONE]\n\n")
 		if strings.Contains(r.UserAgent(), "unlucky") {
 			_ = http.NewResponseController(w).Flush()
 			panic(http.ErrAbortHandler)

@@ -73,7 +73,7 @@ func (r *relay) Flush() {
 // count adds what the reply has cost since the last call.
 func (r *relay) count() {
 	failedAtOnce := r.meter.problem.message != "" && r.meter.reported == nil && r.meter.unreportedBytes == 0
-	if !r.paid || r.status/100 != 2 || failedAtOnce {
+	if !r.paid || r.status/100 != 2 || failedAtOnce || r.isNoReply() {
 		return
 	}
 	now, before := r.meter.usage(), r.counted
@@ -85,6 +85,11 @@ func (r *relay) count() {
 	more.TotalTokens = more.InputTokens + more.OutputTokens
 	r.counted = before.Plus(more)
 	r.gateway.count(more)
+}
+
+// isNoReply is true of what a wrong base URL often gets with status 200, such as a web page.
+func (r *relay) isNoReply() bool {
+	return r.finished && !r.meter.streaming && !r.meter.ended && r.meter.reported == nil
 }
 
 func (r *relay) settle(ctx context.Context) {
@@ -101,17 +106,21 @@ func (r *relay) settle(ctx context.Context) {
 }
 
 func (r *relay) failure() *protocol.Failure {
-	said := r.meter.problem
+	said, body := r.meter.problem, strings.TrimSpace(string(r.meter.pending))
 	var message string
 	switch {
 	case r.unreached:
 		message = said.message
 	case r.status/100 != 2:
-		message = fmt.Sprintf("The model's provider answered %d: %s", r.status, cmp.Or(said.message, strings.TrimSpace(r.meter.plainText), http.StatusText(r.status)))
+		message = fmt.Sprintf("The model's provider answered %d: %s", r.status, cmp.Or(said.message, body, http.StatusText(r.status)))
 	case said.message != "":
 		message = "The model's provider reported an error: " + said.message
-	case !r.finished && !r.meter.complete():
+	case r.isNoReply():
+		message = fmt.Sprintf("The base URL answered with something other than a model's reply: %.200q", r.gateway.masker.MaskString(body))
+	case !r.meter.ended, !r.finished && !r.meter.complete():
 		message = "The model's reply broke off."
+	case r.meter.stopReason != "":
+		message = "The model stopped before the end of its reply: " + r.meter.stopReason
 	default:
 		return nil
 	}
@@ -130,7 +139,7 @@ func classify(status int, said string) protocol.Reason {
 	case status == http.StatusUnauthorized:
 		return protocol.ReasonAuth
 	case status == http.StatusPaymentRequired, status == http.StatusTooManyRequests,
-		mentions("quota", "credit balance", "insufficient balance", "billing_error", "rate_limit", "resource_exhausted", "arrearage"):
+		mentions("quota", "usage limit", "credit balance", "insufficient balance", "billing_error", "rate_limit", "resource_exhausted", "arrearage"):
 		return protocol.ReasonQuota
 	case status == http.StatusForbidden, mentions("api_key_invalid", "invalid_api_key", "authentication_error"):
 		return protocol.ReasonAuth

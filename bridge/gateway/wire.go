@@ -28,7 +28,7 @@ func findWire(name string) (wire, error) {
 	case protocol.WireChat:
 		return wire{whole(`POST (/v1)?/chat/completions`), whole(`GET (/v1)?/models`), usagePaths{
 			objects: []string{"usage", "choices.0.usage"}, input: []string{"prompt_tokens"}, output: []string{"completion_tokens"},
-			cached: []string{"prompt_tokens_details.cached_tokens", "prompt_cache_hit_tokens"},
+			cached: []string{"prompt_tokens_details.cached_tokens", "prompt_cache_hit_tokens", "cached_tokens"},
 		}}, nil
 	case protocol.WireResponses:
 		return wire{whole(`POST (/v1)?/responses(/compact)?`), whole(`GET (/v1)?/models`), usagePaths{
