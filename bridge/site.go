@@ -97,6 +97,8 @@ func (s *site) setBasics(proxy string) {
 		"LANG": cmp.Or(os.Getenv("LANG"), "C.UTF-8"),
 		// Node's fetch ignores the proxy variables without this.
 		"NODE_USE_ENV_PROXY": "1",
+		// Yarn, from version 2, reads only its own.
+		"YARN_HTTP_PROXY": proxy, "YARN_HTTPS_PROXY": proxy,
 	})
 	// The proxy is there with no approved host too, so that refusals are listed.
 	for name, value := range map[string]string{"http_proxy": proxy, "https_proxy": proxy, "no_proxy": "localhost,127.0.0.1,::1,0.0.0.0"} {

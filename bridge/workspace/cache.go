@@ -28,6 +28,7 @@ func (w *Workspace) CacheEnv(inside string) []string {
 		at("GOMODCACHE", "go-mod"), at("GOCACHE", "go-build"),
 		at("npm_config_cache", "npm"), "npm_config_logs_max=0", "npm_config_update_notifier=false",
 		at("COREPACK_HOME", "corepack"), at("pnpm_config_store_dir", "pnpm"),
+		at("YARN_GLOBAL_FOLDER", "yarn"), at("BUN_INSTALL_CACHE_DIR", "bun"),
 		at("UV_CACHE_DIR", "uv"), "UV_LINK_MODE=copy", at("PIP_CACHE_DIR", "pip"), at("CARGO_HOME", "cargo"),
 	}
 	for _, folder := range []string{"", w.Subdir} {

@@ -12,41 +12,82 @@ import (
 
 const npmRegistry = "https://registry.npmjs.org"
 
+type packageJSON struct {
+	PackageManager string         `json:"packageManager"`
+	Workspaces     jsontext.Value `json:"workspaces"`
+	Scripts        struct {
+		Test string `json:"test"`
+	} `json:"scripts"`
+}
+
 func (p *project) node() {
 	if !p.source("package.json") {
 		return
 	}
-	runner := "npm"
-	switch pnpmLock, npmLock := p.nearest("pnpm-lock.yaml"), p.npmLock(); {
-	case (pnpmLock == "pnpm-lock.yaml" || npmLock == "" && p.nearest("pnpm-workspace.yaml") != "") && p.source(pnpmLock):
-		runner = "pnpm"
-		if _, err := exec.LookPath(runner); err != nil {
-			runner = "npx --yes pnpm" // It also puts pnpm on the PATH of scripts.
-		}
-		p.setUp(runner, "install --frozen-lockfile --prefer-offline")
-		p.allowLocked(p.text(pnpmLock), `tarball: '?`)
-		p.npmRegistry("pnpm_config_registry", "COREPACK_NPM_REGISTRY")
-	case p.source(npmLock):
-		p.setUp("npm ci --prefer-offline --no-audit --no-fund")
-		// npm fetches the usual registry's entries from the mirror.
-		p.allowLocked(p.text(npmLock), `"resolved"\s*:\s*"`, npmRegistry)
-		p.npmRegistry()
-	case p.nearest("yarn.lock")+p.nearest("bun.lock")+p.nearest("bun.lockb") != "":
-		return // npm would not install what these have locked.
-	default:
-		p.setUp("npm install --no-package-lock --prefer-offline --no-audit --no-fund")
-		p.npmRegistry()
-	}
-	var manifest struct {
-		Scripts struct {
-			Test string `json:"test"`
-		} `json:"scripts"`
-	}
+	var manifest packageJSON
 	p.parse("package.json", &manifest, readJSON)
+	runner := p.installPackages(manifest)
 	if manifest.Scripts.Test != "" && !strings.Contains(manifest.Scripts.Test, "no test specified") {
 		p.check(runner, "test")
 		p.Env["CI"] = "true" // Else some test runners watch for ever.
 	}
+}
+
+// installPackages returns the command that runs the project's scripts.
+func (p *project) installPackages(manifest packageJSON) string {
+	npmLock, pnpmLock := p.npmLock(), p.nearest("pnpm-lock.yaml")
+	if pnpmLock != "pnpm-lock.yaml" && (npmLock != "" || p.nearest("pnpm-workspace.yaml") == "") {
+		pnpmLock = ""
+	}
+	yarnLock, bunLock := p.workspaceLock("yarn.lock"), cmp.Or(p.workspaceLock("bun.lock"), p.workspaceLock("bun.lockb"))
+	// A repository can keep the lockfile of a tool that it has left.
+	named, _, _ := strings.Cut(manifest.PackageManager, "@")
+	lock := cmp.Or(map[string]string{"npm": npmLock, "yarn": yarnLock, "bun": bunLock}[named], pnpmLock, npmLock, bunLock, yarnLock)
+	if !p.source(lock) {
+		p.setUp("npm install --no-package-lock --prefer-offline --no-audit --no-fund")
+		p.npmRegistry()
+		return "npm"
+	}
+	switch lock {
+	case pnpmLock:
+		p.setUp(installedOrFetched("pnpm"), "install --frozen-lockfile --prefer-offline")
+		p.allowLocked(p.text(lock), `tarball: '?`)
+		p.npmRegistry("pnpm_config_registry", "COREPACK_NPM_REGISTRY")
+		return installedOrFetched("pnpm")
+	case yarnLock:
+		return p.yarn(lock)
+	case bunLock:
+		p.setUp(installedOrFetched("bun"), "install --frozen-lockfile")
+		p.allowLocked(p.text(lock), `["@]`)
+		p.allowLocked(p.text(p.nearest("bunfig.toml")), `(?m)^[^#\n]*?["']`)
+		p.npmRegistry()
+		return installedOrFetched("bun") + " run"
+	}
+	p.setUp("npm ci --prefer-offline --no-audit --no-fund")
+	// npm fetches the usual registry's entries from the mirror.
+	p.allowLocked(p.text(lock), `"resolved"\s*:\s*"`, npmRegistry)
+	p.npmRegistry()
+	return "npm"
+}
+
+func installedOrFetched(tool string) string {
+	if _, err := exec.LookPath(tool); err != nil {
+		return "npx --yes " + tool // It also puts the tool on the PATH of scripts.
+	}
+	return tool
+}
+
+// workspaceLock returns the project's lockfile, or that of a monorepo above it.
+func (p *project) workspaceLock(name string) string {
+	if name = p.nearest(name); path.Dir(name) != "." && p.manifestBeside(name).Workspaces == nil {
+		return ""
+	}
+	return name
+}
+
+func (p *project) manifestBeside(lock string) (manifest packageJSON) {
+	_ = readJSON([]byte(p.text(path.Join(path.Dir(lock), "package.json"))), &manifest) // There may be none.
+	return manifest
 }
 
 func readJSON(text []byte, into any) error {

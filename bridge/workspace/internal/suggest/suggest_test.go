@@ -62,6 +62,31 @@ func TestLockfilesAndMirrorsDecideTheSuggestion(t *testing.T) {
 			project: files{"a/package.json": "{}", "pnpm-lock.yaml": "", "pnpm-workspace.yaml": ""},
 			subdir:  "a", setup: "pnpm install --frozen-lockfile", hosts: "registry.npmjs.org",
 		},
+		"yarn 1, beside a lockfile that it has left": {
+			project: files{
+				"package.json": `{"packageManager": "yarn@1.22.22"}`, "package-lock.json": "{}",
+				"yarn.lock": "# yarn lockfile v1\n\na@1:\n  resolved \"https://npm.example.com/a.tgz#0\"\n",
+			},
+			setup: "yarn install --frozen-lockfile", hosts: "npm.example.com registry.npmjs.org registry.yarnpkg.com",
+		},
+		"yarn 4 workspace, with a registry of its own": {
+			project: files{
+				"package.json": `{"packageManager": "yarn@4.9.1+sha512.00; id", "workspaces": ["a"]}`, "a/package.json": manifest, "yarn.lock": "__metadata:\n",
+				".yarnrc.yml": "npmRegistryServer: 'https://npm.example.com'\nnpmScopes:\n  x:\n    npmRegistryServer: https://x.example.com\n",
+			},
+			home:   files{".yarnrc.yml": "npmRegistryServer: https://registry.npmmirror.com\n"},
+			subdir: "a", setup: "cli-dist@4.9.1 install --immutable", checks: "npx --yes @yarnpkg/cli-dist@4.9.1 test",
+			hosts: "npm.example.com registry.npmjs.org x.example.com", env: files{"CI": "true", "YARN_NPM_REGISTRY_SERVER": "https://npm.example.com"},
+		},
+		"below a yarn project that has no workspaces": {
+			project: files{"package.json": "{}", "yarn.lock": "", "a/package.json": "{}"},
+			subdir:  "a", setup: "npm install", hosts: "registry.npmjs.org",
+		},
+		"bun, beside the yarn.lock that it prints": {
+			project: files{"package.json": manifest, "yarn.lock": "", "bun.lock": `{"packages": {"a": ["a@1", "https://npm.example.com/a.tgz"],}}`},
+			setup:   "bun install --frozen-lockfile", checks: installedOrFetched("bun") + " run test",
+			hosts: "npm.example.com registry.npmjs.org", env: files{"CI": "true"},
+		},
 		"uv": {
 			project: files{
 				"pyproject.toml": "[dependency-groups]\ntest = ['pytest>=8']\n", "tests/test_a.py": "\ndef test_a(): pass\n",
