@@ -13,6 +13,7 @@ import (
 
 	"kaiwu/bridge/gateway"
 	"kaiwu/bridge/protocol"
+	"kaiwu/bridge/runtimes"
 	"kaiwu/bridge/sandbox"
 	"kaiwu/bridge/scripted"
 	"kaiwu/bridge/workspace"
@@ -42,6 +43,7 @@ func (a *attempt) run(signalled context.Context) error {
 	if a.isCancelled() {
 		return errCancelled
 	}
+	defer runtimes.Hold()()
 	ctx, stop := context.WithCancelCause(context.WithoutCancel(signalled))
 	a.stop = stop
 	var watching sync.WaitGroup
@@ -51,10 +53,7 @@ func (a *attempt) run(signalled context.Context) error {
 
 	err := a.prepare(ctx)
 	if err == nil {
-		limit := timeLimit(a.approval.Terms)
-		defer time.AfterFunc(limit, func() {
-			stop(&protocol.Failure{Reason: protocol.ReasonTimeout, Message: fmt.Sprintf("the attempt reached its time limit of %s", limit)})
-		}).Stop()
+		defer time.AfterFunc(timeLimit(a.approval.Terms), a.timeOut).Stop()
 		err = a.setUp(ctx)
 	}
 	if err == nil {
@@ -64,6 +63,15 @@ func (a *attempt) run(signalled context.Context) error {
 		err = a.check(ctx)
 	}
 	return cmp.Or(context.Cause(ctx), err)
+}
+
+func (a *attempt) timeOut() {
+	message := fmt.Sprintf("the attempt reached its time limit of %s", timeLimit(a.approval.Terms))
+	// Some harnesses wait for minutes before they ask a failing model again.
+	if failure := a.site.gateway.Failure(); failure != nil {
+		message += ", after its last request failed. " + failure.Message
+	}
+	a.stop(&protocol.Failure{Reason: protocol.ReasonTimeout, Message: message})
 }
 
 func (a *attempt) isCancelled() bool {

@@ -13,6 +13,7 @@ import (
 	"golang.org/x/sys/unix"
 
 	"kaiwu/bridge/protocol"
+	"kaiwu/bridge/runtimes"
 	"kaiwu/bridge/sandbox"
 	"kaiwu/bridge/workspace"
 )
@@ -45,6 +46,8 @@ func (a *attempt) finish(cause error) error {
 		err = a.conclude(cause)
 	}
 	_ = a.lock.Close()
+	// An install cannot prune while attempts run, so the last of them does.
+	defer runtimes.Prune()
 	switch err = errors.Join(err, removeWork()); {
 	case errors.Is(cause, errCancelled):
 		return errors.Join(cause, err)

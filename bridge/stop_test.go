@@ -1,9 +1,13 @@
 package bridge_test
 
 import (
+	"io"
+	"net/http"
+	"net/http/httptest"
 	"os"
 	"os/exec"
 	"path/filepath"
+	"sync/atomic"
 	"syscall"
 	"testing"
 	"time"
@@ -193,4 +197,19 @@ func TestInheritedLockIsHeldToTheEndAndReachesNoChild(t *testing.T) {
 	q.end(bridge)
 	require.Contains(t, q.evidence(protocol.SetupLogFile), " 2 -> ")
 	require.NotRegexp(t, ` ([3-9]|\d\d+) -> `, q.evidence(protocol.SetupLogFile))
+}
+
+func TestATimeoutNamesTheModelsLastFailure(t *testing.T) {
+	t.Parallel()
+	var failed atomic.Bool
+	provider := httptest.NewServer(http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
+		if _, _ = io.Copy(io.Discard, r.Body); failed.Swap(true) {
+			<-r.Context().Done()
+		}
+		http.Error(w, "Slow down.", http.StatusTooManyRequests)
+	}))
+	t.Cleanup(provider.Close)
+	q := newQuest(t)
+	q.approval.Run.Target.BaseURL, q.terms.TimeoutSeconds = provider.URL, 30
+	q.requireFailure(q.run(), protocol.ReasonTimeout, "Slow down.")
 }

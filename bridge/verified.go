@@ -15,6 +15,7 @@ import (
 	"github.com/google/renameio/v2"
 
 	"kaiwu/bridge/protocol"
+	"kaiwu/bridge/runtimes"
 	"kaiwu/bridge/sandbox"
 )
 
@@ -140,6 +141,7 @@ func verifyJob(ctx context.Context, target protocol.Target, progress func(protoc
 	if err != nil {
 		return protocol.Runtime{}, err
 	}
+	defer runtimes.Hold()()
 	program, err := findProgram(ctx, target)
 	if failure, ok := errors.AsType[*protocol.Failure](err); ok {
 		return protocol.Runtime{}, &protocol.Problem{Code: string(failure.Reason), Message: failure.Message, Remedy: failure.Remedy}

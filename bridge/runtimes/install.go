@@ -23,6 +23,7 @@ func Install(ctx context.Context, request protocol.InstallRequest, progress func
 		return protocol.Runtime{}, err
 	}
 	installed, err := pinned.install(ctx, request.Node, progress)
+	Prune()
 	return protocol.Runtime{Installed: err == nil, Version: installed.Version, Path: installed.Program}, err
 }
 
@@ -31,6 +32,8 @@ func (p pin) install(ctx context.Context, mayDownloadNode bool, progress func(pr
 	if err != nil {
 		return Runtime{}, err
 	}
+	defer Hold()()
+	claim(dir)
 	installed, found := p.in(dir)
 	if found && !installed.NeedsNode() {
 		return installed, nil

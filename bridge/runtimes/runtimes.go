@@ -90,8 +90,8 @@ func parsePin(name string, manifest, lock []byte) (pin, error) {
 func nodeCPU() string { return strings.Replace(runtime.GOARCH, "amd64", "x64", 1) }
 
 func (p pin) dir() (string, error) {
-	cache, err := protocol.CacheDir()
-	return filepath.Join(cache, "runtimes", fmt.Sprintf("%s-%s-%.12s", p.name, p.version, protocol.Hash(p.lock))), err
+	all, err := folder()
+	return filepath.Join(all, fmt.Sprintf("%s-%s-%.12s", p.name, p.version, protocol.Hash(p.lock))), err
 }
 
 func (p pin) in(dir string) (Runtime, bool) {
@@ -109,7 +109,8 @@ func Version(name string) string {
 	return pinned.version
 }
 
-// Locate finds the finished install of a harness's pinned version.
+// Locate finds the finished install of a harness's pinned version, and keeps
+// another KAIWU from pruning it.
 func Locate(name string) (Runtime, bool) {
 	pinned, err := loadPin(name)
 	if err != nil {
@@ -119,5 +120,9 @@ func Locate(name string) (Runtime, bool) {
 	if err != nil {
 		return Runtime{}, false
 	}
-	return pinned.in(dir)
+	installed, found := pinned.in(dir)
+	if found {
+		claim(dir)
+	}
+	return installed, found
 }

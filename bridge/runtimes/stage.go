@@ -12,6 +12,11 @@ import (
 	"kaiwu/bridge/protocol"
 )
 
+const (
+	lockSuffix    = ".lock"
+	partialSuffix = ".partial"
+)
+
 // stage makes dir appear whole or not at all. One process at a time fills a
 // folder beside it, and only a full one is renamed, so nothing that was
 // interrupted is ever found at dir.
@@ -19,7 +24,7 @@ func stage(ctx context.Context, dir string, progress func(protocol.Progress), do
 	if err := os.MkdirAll(filepath.Dir(dir), 0o755); err != nil {
 		return err
 	}
-	lock := flock.New(dir + ".lock")
+	lock := flock.New(dir + lockSuffix)
 	defer lock.Close()
 	if free, _ := lock.TryLock(); !free {
 		progress(protocol.Progress{Message: "Waiting for another install to finish"})
@@ -31,7 +36,7 @@ func stage(ctx context.Context, dir string, progress func(protocol.Progress), do
 		return nil
 	}
 	// The npm of a killed install may still be writing, so each has its own folder.
-	partials := dir + ".partial"
+	partials := dir + partialSuffix
 	_ = os.RemoveAll(partials)
 	if err := os.MkdirAll(partials, 0o755); err != nil {
 		return err

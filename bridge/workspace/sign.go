@@ -29,7 +29,7 @@ func (d *delivery) commit(ctx context.Context, tree, message, parent string) (st
 	defer cancel()
 	commit, err := runner.CommitTree(ctx, tree, message, parent)
 	if err != nil {
-		return "", refuse("KAIWU has no terminal to ask for a passphrase. Unlock the key first, with `ssh-add` or `echo | gpg --clearsign`, and accept again.", err)
+		return "", refuse("Mend that, and accept again. KAIWU has no terminal for a passphrase: unlock a key first, with `ssh-add` or `echo | gpg --clearsign`.", err)
 	}
 	return commit, nil
 }
