@@ -99,6 +99,9 @@ func Open(options Options) (_ *App, err error) {
 }
 
 func lockHome(home protocol.Home) (*flock.Flock, error) {
+	if err := checkOwnFolder(home); err != nil {
+		return nil, err
+	}
 	if err := os.MkdirAll(home.Path(), 0o700); err != nil {
 		return nil, fmt.Errorf("make the data folder: %w", err)
 	}
@@ -113,6 +116,30 @@ func lockHome(home protocol.Home) (*flock.Flock, error) {
 		return nil, ErrInUse
 	}
 	return lock, nil
+}
+
+// checkOwnFolder refuses to make a data folder of one that serves another
+// purpose: KAIWU would shut others out of it, empty its cache and work folders,
+// and put the signing key where a commit could take it.
+func checkOwnFolder(home protocol.Home) error {
+	info, err := os.Stat(home.Path())
+	if err != nil || protocol.Exists(home.Path("app.lock")) || protocol.Exists(home.Database()) {
+		return nil //nolint:nilerr // Making the folder reports that.
+	}
+	var what string
+	for _, name := range []string{".git", "cache", "work"} {
+		if protocol.Exists(home.Path(name)) {
+			what = "already holds " + name
+		}
+	}
+	if info.Mode()&os.ModeSticky != 0 {
+		what = "is shared by all users"
+	}
+	if what == "" {
+		return nil
+	}
+	return refuse(Invalid, "not_a_data_folder", "%s %s, so it cannot become KAIWU's data folder.", home.Path(), what).
+		fix("Set KAIWU_HOME to a folder of its own, such as %s.", home.Path("kaiwu"))
 }
 
 // Close frees the data folder. Running attempts go on.

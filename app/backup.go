@@ -16,8 +16,9 @@ const backupSchema = "kaiwu.backup/v1"
 // its Outbox, so that every file which a copied event names is whole by then.
 var recordParts = []string{"signing.key", "fingerprints.json", "inbox", "outbox", "snapshots", "claims"}
 
-// scratchFolder holds a backup or a restore in the making. Each start empties it.
-const scratchFolder = "scratch"
+// scratchFolder holds a backup or a restore in the making. Each start
+// empties it, so it has a name that no folder of the user's has.
+const scratchFolder = "kaiwu-scratch"
 
 // Backup writes the whole record as a signed zip file, while work goes on.
 func (a *App) Backup(out io.Writer) error {

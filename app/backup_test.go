@@ -141,7 +141,7 @@ func requireWholly(t *testing.T, home protocol.Home, name string) {
 	require.Equal(t, []string{home.Path("inbox", name), home.Path("outbox", name)}, files)
 	require.FileExists(t, home.Claim(name))
 	require.FileExists(t, home.Claim("old"))
-	for _, step := range []string{"scratch", "restore-checked", "restore-moving"} {
+	for _, step := range []string{"kaiwu-scratch", "restore-checked", "restore-moving"} {
 		require.NoDirExists(t, home.Path(step))
 	}
 }
@@ -152,7 +152,7 @@ func TestARestoreThatIsCutShortAtAnyStepIsForgottenOrFinished(t *testing.T) {
 	const aside = "backups/replaced-19700101-000000.000"
 	parts := []string{"kaiwu.db", "signing.key", "inbox", "outbox"}
 	// These are a restore's renames, in its order.
-	steps := [][2]string{{"scratch", "restore-checked"}}
+	steps := [][2]string{{"kaiwu-scratch", "restore-checked"}}
 	for _, part := range parts {
 		steps = append(steps, [2]string{part, aside + "/" + part})
 	}
@@ -162,9 +162,9 @@ func TestARestoreThatIsCutShortAtAnyStepIsForgottenOrFinished(t *testing.T) {
 	}
 	for done := range len(steps) + 1 {
 		home, _ := namedRecord(t, "old")
-		_, err := app.Restore(protocol.Home(home.Path("scratch")), saved(t, backup))
+		_, err := app.Restore(protocol.Home(home.Path("kaiwu-scratch")), saved(t, backup))
 		require.NoError(t, err)
-		require.NoError(t, os.Chtimes(home.Path("scratch", "app.lock"), time.Unix(0, 0), time.Unix(0, 0)))
+		require.NoError(t, os.Chtimes(home.Path("kaiwu-scratch", "app.lock"), time.Unix(0, 0), time.Unix(0, 0)))
 		require.NoError(t, os.MkdirAll(home.Path(aside), 0o700))
 		for _, step := range steps[:done] {
 			require.NoError(t, os.Rename(home.Path(step[0]), home.Path(step[1])))
