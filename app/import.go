@@ -34,8 +34,10 @@ func (a *App) ImportTasks(ctx context.Context, by Caller, list TaskList) (Import
 	if err != nil {
 		return imported, asInvalid("project", err)
 	}
-	tasks := parseTasks(list.Markdown)
-	if len(tasks) == 0 {
+	tasks, err := parseTasks(list.Markdown)
+	if err != nil {
+		return imported, err
+	} else if len(tasks) == 0 {
 		return imported, invalid("markdown: it holds no task.").fix("Write each as `- [ ] title`, or as a list under a heading such as Todo or 待办.")
 	} else if len(tasks) > maxImportedTasks {
 		return imported, invalid("markdown: it holds %d tasks, and the limit is %d.", len(tasks), maxImportedTasks)

@@ -46,8 +46,9 @@ func FuzzATaskListReadsTheSameFromAnyEditor(f *testing.F) {
 		if !utf8.ValidString(markdown) || strings.Contains(markdown, "\r") {
 			return
 		}
-		tasks := parseTasks(markdown)
-		require.Equal(t, tasks, parseTasks("\ufeff"+strings.ReplaceAll(markdown, "\n", "\r\n")))
+		tasks, _ := parseTasks(markdown)
+		fromWindows, _ := parseTasks("\ufeff" + strings.ReplaceAll(markdown, "\n", "\r\n"))
+		require.Equal(t, tasks, fromWindows)
 		require.True(t, slices.IsSortedFunc(tasks, func(x, y task) int { return x.line - y.line }))
 		for _, found := range tasks {
 			require.NotEmpty(t, found.title)

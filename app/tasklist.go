@@ -5,10 +5,14 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/yuin/goldmark"
 	"github.com/yuin/goldmark/ast"
+	"github.com/yuin/goldmark/parser"
 	"github.com/yuin/goldmark/text"
+
+	"kaiwu/bridge/protocol"
 )
+
+const maxTaskListLines = 50_000
 
 type task struct {
 	line           int
@@ -40,6 +44,7 @@ var (
 	looseSpace    = strings.NewReplacer("\u00a0", " ", "\u3000", " ")
 	checkbox      = regexp.MustCompile(`^(?:[\[【]\s*(?:([xX×ｘＸ✓✔√✅])\x{fe0f}?|[-/~>?!])?\s*[\]】]([^(]|$)|[☐⬜]|([☑☒✅✔✓])\x{fe0f}?)`)
 	boxedLine     = regexp.MustCompile(`^\s*(?:[-*+]|\d+[.)])\s+([\[【].*)`)
+	tooDeep       = regexp.MustCompile(`(?m)^(?:(?:[ \t]*(?:>|[-*+][ \t]|\d+[.)][ \t])){51}|(?:    |\t){51}[ \t]*[-*+>\d])`)
 	struck        = regexp.MustCompile(`^~~[^~]+~~$`)
 	priorityTag   = regexp.MustCompile(`(?:\*\*)?[\[【][pP]([0-3])[\]】](?:\*\*)?`)
 	openHeading   = regexp.MustCompile(`(?i)^[^\pL]*(to[ -]?dos?\b|doing\b|in[ -]progress\b|backlog\b|待办|待辦|进行中|進行中|未完成)`)
@@ -66,15 +71,22 @@ type place struct {
 
 // parseTasks finds the items that have a checkbox, or stand under a heading
 // that names a state. What is nested in an open task belongs to its goal.
-func parseTasks(markdown string) []task {
+func parseTasks(markdown string) ([]task, error) {
 	markdown = lineBreaks.Replace(markdown)
+	if lines := strings.Count(markdown, "\n"); lines > maxTaskListLines {
+		return nil, invalid("markdown: it has %d lines, and the limit is %d.", lines, maxTaskListLines)
+	}
 	normal := looseHeading.ReplaceAllString(looseBullet.ReplaceAllString(looseSpace.Replace(markdown), "$1- $2$3$4"), "$1 $2")
 	r := taskReader{source: []byte(normal), written: strings.Split(markdown, "\n"), starts: []int{0}}
 	for line := range strings.Lines(normal) {
 		r.starts = append(r.starts, r.starts[len(r.starts)-1]+len(line))
 	}
-	r.readChildren(goldmark.DefaultParser().Parse(text.NewReader(r.source)), place{})
-	return r.tasks
+	// The parser's time grows with the square of the depth, and of a line's inline markup, which no task needs.
+	if deep := tooDeep.FindStringIndex(normal); deep != nil {
+		return nil, invalid("Line %d: it is nested over the limit of 50 levels.", r.lineOf(deep[0]))
+	}
+	r.readChildren(parser.NewParser(parser.WithBlockParsers(parser.DefaultBlockParsers()...)).Parse(text.NewReader(r.source)), place{})
+	return r.tasks, nil
 }
 
 func (r *taskReader) readChildren(parent ast.Node, at place) {
@@ -109,8 +121,13 @@ func (at place) below(heading string) place {
 	case doneStart.MatchString(heading):
 		at.state = likelyDoneSection
 	default:
-		at.under = append(slices.Clip(at.under), strings.Join(strings.Fields(heading), " "))
+		at = at.inside(strings.Join(strings.Fields(heading), " "))
 	}
+	return at
+}
+
+func (at place) inside(name string) place {
+	at.under = append(slices.Clip(at.under), shorten(name, protocol.MaxTitleRunes))
 	return at
 }
 
@@ -129,7 +146,7 @@ func (r *taskReader) readItem(item *ast.ListItem, at place) {
 			}
 		}
 		if t.title != "" {
-			at.under = append(slices.Clip(at.under), t.title)
+			at = at.inside(t.title)
 		}
 	}
 	r.readChildren(item, at)

@@ -1,6 +1,7 @@
 package app
 
 import (
+	"strings"
 	"testing"
 
 	"github.com/stretchr/testify/require"
@@ -24,12 +25,22 @@ func TestNoOpenTaskOfAListIsLost(t *testing.T) {
 		"## Todo\n- Crash\n#12 has the trace\n":                            {"Crash\n\n#12 has the trace"},
 		"- [ ] Run it\n  ```sh\n  ls \\\n    -l\n  — 全角　空格\n  ```\n":       {"Run it\n\n```sh\nls \\\n  -l\n— 全角　空格\n```"},
 	} {
+		tasks, err := parseTasks(markdown)
+		require.NoError(t, err)
 		var open []string
-		for _, found := range parseTasks(markdown) {
+		for _, found := range tasks {
 			if !found.done {
 				open = append(open, found.goal(false))
 			}
 		}
 		require.Equal(t, want, open, markdown)
+	}
+}
+
+func TestAListThatIsNestedWithoutEndIsRefused(t *testing.T) {
+	t.Parallel()
+	for _, level := range []string{">", "- ", "1. ", "\t"} {
+		_, err := parseTasks("- [ ] Fine\n" + strings.Repeat(level, 51) + "- [ ] Deep")
+		require.ErrorContains(t, err, "Line 2: it is nested over the limit", level)
 	}
 }
