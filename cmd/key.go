@@ -35,6 +35,10 @@ func setKey(s *session, args []string) error {
 	if err != nil {
 		return err
 	}
+	// Nobody should fetch and paste a key that cannot be stored.
+	if state := harness.Key; state != nil && state.Problem != nil && strings.HasPrefix(state.Problem.Code, "keyring_") {
+		return state.Problem
+	}
 	var key string
 	if s.note.Attended() {
 		defer s.catchInterrupt()()

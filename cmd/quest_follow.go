@@ -98,7 +98,10 @@ For several Quests it is the highest of their codes.`
 }
 
 func waitForQuests(s *session, quests []*app.Quest, decided, single bool) error {
-	settled := func(q *app.Quest) bool { return !underWay(q) && (!decided || q.Decision != nil) }
+	// An outside bridge can cancel an attempt, which leaves a person nothing to decide.
+	settled := func(q *app.Quest) bool {
+		return !underWay(q) && (!decided || q.Decision != nil || q.Status == app.StatusCancelled)
+	}
 	var worst exitCode
 	for i, q := range quests {
 		var err error

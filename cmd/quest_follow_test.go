@@ -113,3 +113,10 @@ func TestWaitingForAPlanLeavesOutTheProposalsThatItReplaced(t *testing.T) {
 	exits(r, 0, "quest", "wait", "--plan", "1")
 	exits(r, 5, "quest", "wait", "2")
 }
+
+func TestAWaitForADecisionEndsWhenAnOutsideBridgeCancels(t *testing.T) {
+	r, outside := withOutside(t)
+	outside.Send(rig.Line(outside.Dispatch().Attempts[0].DispatchID, "cancelled"))
+
+	exits(r, 5, "quest", "wait", "1", "--decided", "--timeout", "20s")
+}

@@ -47,6 +47,9 @@ func TestAKeyIsNeverShownAndAMissingKeyringIsNamed(t *testing.T) {
 	require.Contains(t, shown, "keyring")
 	require.NotContains(t, shown, key)
 	atTerminal(r, "key", "set", "dsh").expect("(not shown):").press("sk-\x03").exits(130)
+
+	r.Env = append(r.Env, "DEEPSEEK_API_KEY=")
+	require.Regexp(t, "^[^(]*No keyring", atTerminal(r, "key", "set", "dsh").exits(1), "it does not ask first")
 }
 
 func TestAHarnessIsInstalledVerifiedAndChanged(t *testing.T) {
