@@ -87,10 +87,9 @@ func TestARestoreBringsBackNoAuthorityThatWasTakenAway(t *testing.T) {
 		return restored.Withheld
 	}
 	r.Stop()
-	require.Zero(t, restore(r.Home))
+	require.Equal(t, app.Withheld{EndedStanding: []string{rig.Project}}, restore(r.Home))
 	r.Serve()
 	r.Must("DELETE", "/v1/tokens/"+operator, nil, nil)
-	r.Must("PATCH", "/v1/projects/sample", rig.Fields{"standing_daily_tokens": 0}, nil)
 	r.Must("PATCH", "/v1/settings", rig.Fields{"terminal_approval": false}, nil)
 	r.Stop()
 

@@ -48,9 +48,9 @@ func (a *App) withholdAuthority(tx *store.Tx, present *catalog) (withheld Withhe
 			}
 		}
 	}
+	// A standing approval would now cover the backup's setup and hosts, and a budget that was since spent.
 	for _, project := range a.Projects() {
-		now, missing := present.project(project.Slug)
-		if project.Standing == nil || missing == nil && now.Standing != nil && now.Standing.GrantedAt.Equal(project.Standing.GrantedAt) {
+		if project.Standing == nil {
 			continue
 		}
 		project.Standing, withheld.EndedStanding = nil, append(withheld.EndedStanding, project.Slug)
