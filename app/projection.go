@@ -40,6 +40,8 @@ func project(attempt *store.Attempt, event *protocol.Event) {
 		CachedInputTokens: max(o.Usage.CachedInputTokens, min(evidence.Usage.CachedInputTokens, maxReportedTokens)),
 		OutputTokens:      max(o.Usage.OutputTokens, min(evidence.Usage.OutputTokens, maxReportedTokens)),
 	}
+	// A bridge may count cached input apart, which would make the cost negative.
+	o.Usage.InputTokens = max(o.Usage.InputTokens, o.Usage.CachedInputTokens)
 	o.Usage.TotalTokens = o.Usage.InputTokens + o.Usage.OutputTokens
 	o.SessionID = cmp.Or(o.SessionID, shorten(string(event.Payload.SessionID), protocol.MaxTitleRunes))
 	o.HarnessVersion = cmp.Or(o.HarnessVersion, evidence.HarnessVersion)

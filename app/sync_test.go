@@ -320,3 +320,14 @@ func TestAKeyStoredAfterAnApprovalIsNotDispatched(t *testing.T) {
 	require.NoDirExists(t, filepath.Join(outside.Outbox, attempt.DispatchID))
 	require.Nil(t, r.Verdict().Fault)
 }
+
+func TestCachedInputThatABridgeCountsApartMakesNoCostNegative(t *testing.T) {
+	t.Parallel()
+	r := rig.InProcess(t, nil)
+	outside := r.AddOutside("outside")
+	quest := outside.Dispatch(rig.Fields{"model": "deepseek-v4-flash"})
+
+	outside.Send(rig.Line(quest.Attempts[0].DispatchID, "completed", rig.Fields{"usage": rig.Fields{"input_tokens": 10, "cached_input_tokens": 9000}}))
+
+	require.Positive(t, *r.Quest(quest.ID).Cost)
+}
