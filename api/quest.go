@@ -2,7 +2,10 @@ package api
 
 import (
 	"context"
+	"fmt"
+	"hash/maphash"
 	"net/http"
+	"strings"
 
 	"kaiwu/app"
 	"kaiwu/store"
@@ -36,7 +39,37 @@ type listQuests struct {
 	Sort   string `query:"sort" enum:"newest,updated,priority" default:"newest"`
 	Cursor string `query:"cursor"`
 	Limit  int    `query:"limit" minimum:"1" maximum:"1000" default:"100"`
+	Polled
 }
+
+// Polled makes a request cheap to repeat.
+type Polled struct {
+	IfNoneMatch string `header:"If-None-Match" doc:"The answer is 304 while this is the ETag."`
+}
+
+type taggedPage struct {
+	Status int
+	ETag   string `header:"ETag"`
+	Body   Page[store.EncodedSummary]
+}
+
+// tagPage uses a checksum, since a page is large and its ETag guards no write.
+func tagPage(items []store.EncodedSummary, cursor, ifNoneMatch string) *taggedPage {
+	var sum maphash.Hash
+	sum.SetSeed(pageSeed)
+	for _, item := range items {
+		text, _ := item.MarshalJSON() // It is encoded already.
+		sum.Write(text)
+	}
+	sum.WriteString(cursor)
+	page := &taggedPage{http.StatusOK, fmt.Sprintf(`"%x"`, sum.Sum64()), newPage(items, cursor)}
+	if strings.Contains(ifNoneMatch, page.ETag) {
+		page.Status, page.Body.Items = http.StatusNotModified, nil
+	}
+	return page
+}
+
+var pageSeed = maphash.MakeSeed()
 
 // Counts are numbers of Quests.
 type Counts struct {
@@ -53,10 +86,10 @@ func (s *Server) questRoutes() {
 			return s.app.CreateQuest(ctx, by, in.Body, in.IdempotencyKey)
 		})
 
-	answer(s, route{pattern: "GET /v1/quests", needs: read, id: "listQuests", summary: "List Quests"},
-		func(_ context.Context, _ app.Caller, in *listQuests) (Page[store.EncodedSummary], error) {
+	handle(s, route{pattern: "GET /v1/quests", needs: read, id: "listQuests", summary: "List Quests"},
+		func(_ context.Context, _ app.Caller, in *listQuests) (*taggedPage, error) {
 			items, cursor, err := s.app.Quests(in.QuestQuery, in.Sort, in.Cursor, in.Limit)
-			return newPage(items, cursor), err
+			return tagPage(items, cursor, in.IfNoneMatch), err
 		})
 
 	answer(s, route{pattern: "GET /v1/quests/counts", needs: read, id: "countQuests", summary: "Count Quests by status"},
@@ -71,7 +104,7 @@ func (s *Server) questRoutes() {
 	handle(s, route{pattern: "GET /v1/quests/{id}", needs: read, id: "getQuest", summary: "Read a Quest with its attempts"},
 		func(_ context.Context, _ app.Caller, in *struct {
 			QuestPath
-			IfNoneMatch string `header:"If-None-Match" doc:"The answer is 304 while this is the ETag."`
+			Polled
 		}) (*taggedQuest, error) {
 			tagged, err := s.app.TaggedQuest(in.ID)
 			if tagged.Matches(in.IfNoneMatch) {

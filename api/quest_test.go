@@ -141,6 +141,29 @@ func TestAnETagFollowsTheQuestAndItsTerms(t *testing.T) {
 	require.Equal(t, 200, send(t, r, token, "GET /v1/quests/1", "", "If-None-Match", edited.header.Get("ETag")).status)
 }
 
+func TestAnEditorPollsTheQuestsOfAFileByETag(t *testing.T) {
+	t.Parallel()
+	r := rig.InProcess(t, nil)
+	token, route := r.Token(app.ScopeRead), "GET /v1/quests?path="+r.Repo+"/README.md"
+	r.Create("Goal")
+	etag := send(t, r, token, route, "").header.Get("ETag")
+
+	require.Equal(t, 304, send(t, r, token, route, "", "If-None-Match", etag).status)
+	r.Act(1, "reject")
+	require.Contains(t, send(t, r, token, route, "", "If-None-Match", etag).body, `"rejected"`)
+}
+
+func TestADraftThatComesToWriteGetsAWriteQuestsDefaults(t *testing.T) {
+	t.Parallel()
+	r := rig.InProcess(t, nil)
+	r.Must("PATCH", "/v1/projects/sample", rig.Fields{"checks": []string{"make test"}}, nil)
+	r.Must("POST", "/v1/quests", rig.Fields{"project": rig.Project, "title": "An idea", "draft": true}, nil)
+
+	r.Must("PATCH", "/v1/quests/1", rig.Fields{"goal": "Do it", "requires_write": true, "draft": false}, nil)
+
+	require.Equal(t, []any{[]string{"make test"}, "medium"}, []any{r.Quest(1).Checks, r.Quest(1).RiskLevel})
+}
+
 func TestTheReferenceWorksOffline(t *testing.T) {
 	t.Parallel()
 	r := rig.InProcess(t, nil)

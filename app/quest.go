@@ -158,6 +158,15 @@ func (a *App) resolveEdit(ctx context.Context, by Caller, id int64, change *Ques
 	if change.Harness != nil {
 		change.Harness = new(cmp.Or(*change.Harness, project.Harness))
 	}
+	// A draft need not say whether it writes, so it gets a write Quest's defaults when it does.
+	if q.Draft && !q.RequiresWrite && change.RequiresWrite != nil && *change.RequiresWrite {
+		if change.Checks == nil && len(q.Checks) == 0 {
+			change.Checks = project.Checks
+		}
+		if change.RiskLevel == nil && q.RiskLevel == "low" {
+			change.RiskLevel = new("medium")
+		}
+	}
 	branch := q.Branch
 	if assign(&branch, change.Branch); branch == "" {
 		if branch, err = a.branchFor(ctx, project); err != nil {
