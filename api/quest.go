@@ -71,6 +71,12 @@ func tagPage(items []store.EncodedSummary, cursor, ifNoneMatch string) *taggedPa
 
 var pageSeed = maphash.MakeSeed()
 
+// QuestChange takes all that created the Quest, so a script can send that again.
+type QuestChange struct {
+	Project string `json:"project,omitempty" doc:"Only the Quest's own: a Quest cannot move."`
+	app.QuestChange
+}
+
 // Counts are numbers of Quests.
 type Counts struct {
 	Total    int            `json:"total"`
@@ -117,9 +123,12 @@ func (s *Server) questRoutes() {
 		func(ctx context.Context, by app.Caller, in *struct {
 			QuestPath
 			IfMatch string `header:"If-Match" doc:"The answer is 412 unless this is still the ETag."`
-			Body    app.QuestChange
+			Body    QuestChange
 		}) (*taggedQuest, error) {
-			quest, err := s.app.EditQuest(ctx, by, in.ID, in.Body, in.IfMatch)
+			if err := s.app.CheckProject(in.ID, in.Body.Project); err != nil {
+				return nil, err
+			}
+			quest, err := s.app.EditQuest(ctx, by, in.ID, in.Body.QuestChange, in.IfMatch)
 			if err != nil {
 				return nil, err
 			}

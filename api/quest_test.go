@@ -51,6 +51,10 @@ func TestBadInputNamesItsCauseAndChangesNothing(t *testing.T) {
 		{"POST /v1/quests", questBody + `,"constraints":["` + rig.Key + `"]}`, 422, "stored key"},
 		{"POST /v1/quests", questBody + `,"constraints":["` + strings.Repeat("x", api.MaxBodyBytes) + `"]}`, 413, "limit"},
 		{"PATCH /v1/quests/1", `{"depends_on":[1]}`, 422, "cycle"},
+		{"PATCH /v1/quests/1", `{"project":"other"}`, 422, "cannot move"},
+		{"POST /v1/harnesses", `{"name":"x","driver":"jsonl"}`, 422, "needs a file as its inbox"},
+		{"POST /v1/harnesses", fmt.Sprintf(`{"name":"x","driver":"jsonl","inbox":%q,"outbox":%q}`, r.Home.SigningKey(), plain), 422, "overlaps"},
+		{"POST /v1/harnesses", fmt.Sprintf(`{"name":"x","driver":"jsonl","inbox":%q,"outbox":%q}`, plain+"/in", r.Home.Path("..")), 422, "overlaps"},
 		{"PATCH /v1/quests/1", `{"status":"approved"}`, 422, "status"},
 		{"POST /v1/quests/1/approve", `{}`, 422, "digest"},
 		{"POST /v1/quests/1/approve", `{"digest":"x","expires_at":"2001-01-01T00:00:00Z"}`, 422, "passed"},
@@ -132,7 +136,7 @@ func TestAnETagFollowsTheQuestAndItsTerms(t *testing.T) {
 	etag := send(t, r, token, "GET /v1/quests/1", "").header.Get("ETag")
 	require.Equal(t, 304, send(t, r, token, "GET /v1/quests/1", "", "If-None-Match", etag).status)
 
-	edited := send(t, r, token, "PATCH /v1/quests/1", `{"title":"New"}`, "If-Match", etag)
+	edited := send(t, r, token, "PATCH /v1/quests/1", `{"project":"sample","title":"New"}`, "If-Match", etag)
 	require.Equal(t, 200, edited.status)
 	require.Equal(t, 412, send(t, r, token, "PATCH /v1/quests/1", `{"title":"Lost"}`, "If-Match", etag).status)
 	require.Equal(t, 304, send(t, r, token, "GET /v1/quests/1", "", "If-None-Match", edited.header.Get("ETag")).status)

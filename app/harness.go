@@ -193,9 +193,15 @@ func checkSandboxed(h *store.Harness) error {
 	return firstError(checkVariables("env", h.Env), cleanList("command", new(h.Command), nil))
 }
 
+// ownParts of the data folder are no place for an outside bridge's files.
+var ownParts = append([]string{"kaiwu.db", "work", "cache", scratchFolder}, recordParts...)
+
 func (a *App) checkOutside(c *catalog, h *store.Harness) error {
 	if h.BaseURL != "" || h.Wire != "" || len(h.Command) > 0 || len(h.Env) > 0 {
 		return invalid("An outside bridge takes inbox, outbox and model, and chooses the rest itself.")
+	}
+	if h.Inbox == "" || h.Outbox == "" || filepath.Clean(h.Inbox) == filepath.Clean(h.Outbox) {
+		return invalid("An outside bridge needs a file as its inbox, and a folder as its outbox.")
 	}
 	home := protocol.Home(resolved(a.Home.Path()))
 	for field, path := range map[string]*string{"inbox": &h.Inbox, "outbox": &h.Outbox} {
@@ -205,7 +211,8 @@ func (a *App) checkOutside(c *catalog, h *store.Harness) error {
 		}
 		*path = clean
 		target := resolved(clean)
-		if protocol.Within(target, home.Path("inbox")) || protocol.Within(target, home.Path("outbox")) || protocol.Within(target, home.Path("work")) || protocol.Within(home.Path(), target) {
+		isOwn := func(part string) bool { return protocol.Within(target, home.Path(part)) }
+		if slices.ContainsFunc(ownParts, isOwn) || protocol.Within(home.Path(), target) {
 			return invalid("%s: %s overlaps the folders of KAIWU's own bridge.", field, clean)
 		}
 	}

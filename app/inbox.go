@@ -66,7 +66,8 @@ func readRotated(inbox string, cursor store.Cursor, read func(*inboxFile, protoc
 	name := filepath.Base(inbox)
 	siblings, _ := os.ReadDir(filepath.Dir(inbox))
 	for _, sibling := range siblings {
-		if sibling.Name() == name || !strings.HasPrefix(sibling.Name(), strings.TrimSuffix(name, filepath.Ext(name))) {
+		// Closing any descriptor of the database would drop SQLite's locks on it.
+		if sibling.Name() == name || strings.HasPrefix(sibling.Name(), "kaiwu.db") || !strings.HasPrefix(sibling.Name(), strings.TrimSuffix(name, filepath.Ext(name))) {
 			continue
 		}
 		file, err := openInbox(filepath.Join(filepath.Dir(inbox), sibling.Name()))

@@ -144,6 +144,18 @@ func (a *App) EditQuest(ctx context.Context, by Caller, id int64, change QuestCh
 	return a.advanceAndView(id)
 }
 
+// CheckProject refuses an edit that names another project than the Quest's.
+func (a *App) CheckProject(id int64, slug string) error {
+	if slug == "" {
+		return nil
+	}
+	q, err := loadQuest(a.db.Reader, id)
+	if err == nil && q.Project != slug {
+		return invalid("project: Quest %d belongs to %s, and cannot move.", id, q.Project).fix("Create a new Quest in the other project.")
+	}
+	return err
+}
+
 // resolveEdit does the part of an edit that looks at the repository, which no
 // transaction should wait for.
 func (a *App) resolveEdit(ctx context.Context, by Caller, id int64, change *QuestChange) (*protocol.Snapshot, error) {

@@ -96,11 +96,13 @@ func nextStep(q *app.Quest) string {
 	}[q.Status]
 	if q.Plan != nil && len(q.Plan.Quests) > 0 {
 		step = "See the plan: kaiwu quest list --plan ID, then: kaiwu quest approve --plan ID"
-	} else if q.Status == app.StatusAwaitingConfirmation && !q.RequiresWrite {
-		step = "Decide on the answer: kaiwu quest accept ID, or retry or reject"
+	} else if q.Status == app.StatusAwaitingConfirmation && !slices.ContainsFunc(currentAttempts(q), hasDiff) {
+		step = "Read the answer: kaiwu quest show ID, then accept, retry or reject"
 	}
 	return strings.ReplaceAll(step, "ID", fmt.Sprint(q.ID))
 }
+
+func hasDiff(a app.Attempt) bool { return a.Change != nil && a.Change.Files > 0 }
 
 // printState ends a command that changed a Quest.
 func printState(s *session) func(*app.Quest, error) error {

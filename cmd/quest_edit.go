@@ -27,13 +27,11 @@ func questEditCommand() *cobra.Command {
 		if !anyFlagGiven(command) {
 			return printState(s)(editInEditor(s, q.ID))
 		}
-		request := app.NewQuest{Project: q.Project}
+		var request app.NewQuest
 		if err := source.fill(&request); err != nil {
 			return err
-		} else if request.Project != q.Project {
-			return refusal("invalid", fmt.Sprintf("project: Quest %d belongs to %s, and cannot move.", q.ID, q.Project), "Create a new Quest in the other project.")
 		}
-		return printState(s)(send[app.Quest](s, http.MethodPatch, questPath(q.ID, ""), request.QuestChange))
+		return printState(s)(send[app.Quest](s, http.MethodPatch, questPath(q.ID, ""), request))
 	}))
 	command.Long = command.Short + ". That voids an approval that has not started.\nA list that you give replaces the old one, and an empty value clears it."
 	source.bind(command)

@@ -148,7 +148,7 @@ func askAcceptance(s *session, q *app.Quest, attempt app.Attempt, choice *app.Ac
 	view.State(s.note.Printer, q)
 	view.Evidence(s.note.Printer, attempt, q.Currency)
 	question := "Accept this result? No file changes."
-	if attempt.Change != nil && attempt.Change.Files > 0 {
+	if hasDiff(attempt) {
 		files, err := changedFiles(s, q.ID, attempt.Number)
 		if err != nil {
 			return err

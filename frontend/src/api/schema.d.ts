@@ -1812,6 +1812,8 @@ export interface components {
             network?: string[];
             /** Format: int64 */
             priority?: number | null;
+            /** @description Only the Quest's own: a Quest cannot move. */
+            project?: string;
             requires_write?: boolean | null;
             /** @enum {string|null} */
             risk_level?: "low" | "medium" | "high" | null;
