@@ -11,6 +11,7 @@ import (
 	"net/http"
 	"net/url"
 	"os"
+	"strings"
 	"time"
 
 	"golang.org/x/net/http/httpproxy"
@@ -21,6 +22,10 @@ import (
 func Proxy() func(*url.URL) (*url.URL, error) {
 	config := httpproxy.FromEnvironment()
 	all := cmp.Or(os.Getenv("ALL_PROXY"), os.Getenv("all_proxy"))
+	// GNOME writes this scheme, which Go would take for an HTTP proxy's.
+	if address, found := strings.CutPrefix(all, "socks://"); found {
+		all = "socks5://" + address
+	}
 	config.HTTPProxy, config.HTTPSProxy = cmp.Or(config.HTTPProxy, all), cmp.Or(config.HTTPSProxy, all)
 	return config.ProxyFunc()
 }
