@@ -58,9 +58,9 @@ func (p *project) cargo() {
 	}
 	// Cargo takes a mirror from no variable, and the sandbox has a CARGO_HOME of its own.
 	home := cmp.Or(p.env["CARGO_HOME"], filepath.Join(p.env["HOME"], ".cargo"))
-	mirror := p.cargoMirror(p.text(p.nearest(".cargo/config.toml")))
+	mirror := p.cargoMirror(".cargo/config.toml", p.text(p.nearest(".cargo/config.toml")))
 	if mirror == "" {
-		if mirror = p.cargoMirror(cmp.Or(userFile(home, "config"), userFile(home, "config.toml"))); mirror != "" {
+		if mirror = p.cargoMirror("Your Cargo configuration", cmp.Or(userFile(home, "config"), userFile(home, "config.toml"))); mirror != "" {
 			p.setUp(fmt.Sprintf(`mkdir -p "$CARGO_HOME" && echo 'source = { crates-io.replace-with = "mirror", mirror.registry = "%s" }' >"$CARGO_HOME/config.toml"`, mirror))
 		}
 	}
@@ -78,7 +78,7 @@ func (p *project) cargo() {
 }
 
 // cargoMirror allows and returns the registry that a configuration puts in place of crates.io.
-func (p *project) cargoMirror(text string) string {
+func (p *project) cargoMirror(file, text string) string {
 	var config struct {
 		Source map[string]struct {
 			ReplaceWith string `toml:"replace-with"`
@@ -86,9 +86,7 @@ func (p *project) cargoMirror(text string) string {
 		}
 		Registries map[string]struct{ Index string }
 	}
-	if toml.Unmarshal([]byte(text), &config) != nil {
-		return ""
-	}
+	p.parseText(file, text, &config, toml.Unmarshal)
 	name := config.Source["crates-io"].ReplaceWith
 	address, sparse := strings.CutPrefix(cmp.Or(config.Source[name].Registry, config.Registries[name].Index), "sparse+")
 	if address = p.allow(address); sparse && address != "" {

@@ -106,7 +106,7 @@ func (p *project) uv(manifest pyproject, lock string) {
 	// A frozen sync downloads from where the lockfile says; the index is for build tools.
 	p.allowLocked(lock, `\b(?:url|git) = "`)
 	var user uvSettings
-	_ = toml.Unmarshal([]byte(userFile(p.configDir(), "uv", "uv.toml")), &user) // It is optional.
+	p.parseText("Your uv.toml", userFile(p.configDir(), "uv", "uv.toml"), &user, toml.Unmarshal)
 	p.useRegistry(cmp.Or(p.env["UV_DEFAULT_INDEX"], p.env["UV_INDEX_URL"], manifest.Tool.UV.defaultIndex(), user.defaultIndex(), p.pipIndex()),
 		pythonIndex, "UV_DEFAULT_INDEX")
 	if tests := p.pythonTests(); strings.Contains(lock, `name = "pytest"`) && tests != "" {

@@ -78,7 +78,11 @@ func (p *project) source(name string) bool {
 
 // parse reads a file of the project, and notes it if it is malformed.
 func (p *project) parse(name string, into any, unmarshal func([]byte, any) error) {
-	if err := unmarshal([]byte(p.text(name)), into); err != nil {
+	p.parseText(name, p.text(name), into, unmarshal)
+}
+
+func (p *project) parseText(name, text string, into any, unmarshal func([]byte, any) error) {
+	if err := unmarshal([]byte(text), into); err != nil {
 		p.notes = append(p.notes, protocol.Note{Code: "manifest_invalid", Message: fmt.Sprintf(
 			"%s is malformed, so the suggestion may be incomplete: %.200s.", name, err)})
 	}

@@ -141,8 +141,9 @@ func TestAMirrorsCredentialsAreNotCopied(t *testing.T) {
 
 func TestAMalformedManifestIsNamed(t *testing.T) {
 	t.Parallel()
-	for name, text := range (files{"package.json": `{"scripts": {},}`, "pyproject.toml": "[project"}) {
+	for name, text := range (files{"package.json": `{"scripts": {},}`, "pyproject.toml": "[project", ".yarnrc.yml": "[", ".cargo/config.toml": "["}) {
 		root := t.TempDir()
+		testkit.WriteFiles(t, root, files{"package.json": "{}", "yarn.lock": "__metadata:", "Cargo.toml": ""})
 		testkit.WriteFiles(t, root, files{name: text})
 		_, notes, err := For(root, "", nil)
 		require.NoError(t, err)

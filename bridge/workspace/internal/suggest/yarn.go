@@ -29,15 +29,15 @@ func (p *project) yarn(lock string) string {
 	p.setUp(runner, "install --immutable")
 	own := p.text(p.nearest(".yarnrc.yml"))
 	p.allowLocked(own, `(?m)^\s+npmRegistryServer:\s*["']?`)
-	p.useRegistry(cmp.Or(yarnServer(own), yarnServer(userFile(p.env["HOME"], ".yarnrc.yml")), p.Env["npm_config_registry"]),
-		yarnRegistry, "YARN_NPM_REGISTRY_SERVER")
+	mirror := cmp.Or(p.yarnServer(".yarnrc.yml", own), p.yarnServer("Your own .yarnrc.yml", userFile(p.env["HOME"], ".yarnrc.yml")), p.Env["npm_config_registry"])
+	p.useRegistry(mirror, yarnRegistry, "YARN_NPM_REGISTRY_SERVER")
 	return runner
 }
 
-func yarnServer(settings string) string {
+func (p *project) yarnServer(name, settings string) string {
 	var file struct {
 		Server string `yaml:"npmRegistryServer"`
 	}
-	_ = yaml.Unmarshal([]byte(settings), &file) // Yarn itself names a fault.
+	p.parseText(name, settings, &file, yaml.Unmarshal)
 	return file.Server
 }
