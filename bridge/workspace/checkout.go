@@ -32,26 +32,40 @@ func (d *delivery) checkedOutAt(ctx context.Context) (string, error) {
 		return "", err
 	}
 	// During a rebase the branch is checked out nowhere, yet git will move it.
-	for _, gitDir := range d.repository.GitDirs() {
-		for _, state := range []string{"rebase-merge", "rebase-apply"} {
-			if name, _ := os.ReadFile(filepath.Join(gitDir, state, "head-name")); strings.TrimSpace(string(name)) == ref {
+	gitDirs := d.repository.GitDirs()
+	for _, gitDir := range gitDirs {
+		for _, state := range []string{"rebase-merge/head-name", "rebase-merge/update-refs", "rebase-apply/head-name"} {
+			if names, _ := os.ReadFile(filepath.Join(gitDir, state)); slices.Contains(strings.Split(string(names), "\n"), ref) {
 				return "", problem("repository_busy", busyRemedy, "A rebase of %s is in progress.", d.Repository.Branch)
 			}
 		}
 	}
-	if head, _ := d.repository.Run(ctx, "symbolic-ref", "--quiet", "HEAD"); head == ref {
-		return d.repository.Root, nil
-	}
-	fields, err := d.repository.List(ctx, nil, "worktree", "list", "--porcelain", "-z")
-	var place string
-	for _, field := range fields {
-		if dir, found := strings.CutPrefix(field, "worktree "); found {
-			place = dir
-		} else if field == "branch "+ref && protocol.Exists(filepath.Join(place, ".git")) {
-			return place, nil
+	head, _ := d.repository.Run(ctx, "symbolic-ref", "--quiet", "HEAD")
+	var places []string
+	if len(gitDirs) > 1 {
+		trees, err := d.repository.WorkTrees(ctx)
+		if err != nil {
+			return "", err
+		}
+		for _, tree := range trees {
+			if tree.Ref == ref && !tree.Removed {
+				places = append(places, tree.Path)
+			}
 		}
 	}
-	return "", err
+	// A work tree that is left behind shows the result's reverse as staged, and its next commit undoes it.
+	const remedy = "Leave the branch checked out in one place that can be reached, and accept again; or accept the result as a branch."
+	switch {
+	case len(places) > 1:
+		return "", problem("repository_busy", remedy, "%s is checked out in several places: %s.", d.Repository.Branch, git.Name(places))
+	case head == ref:
+		return d.repository.Root, nil
+	case len(places) == 0:
+		return "", nil
+	case !protocol.Exists(filepath.Join(places[0], ".git")):
+		return "", problem("repository_busy", remedy, "%s is checked out in %s, whose files cannot be found.", d.Repository.Branch, places[0])
+	}
+	return places[0], nil
 }
 
 // checkout is the user's work tree and index, which follow the branch.

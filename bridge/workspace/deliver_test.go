@@ -57,26 +57,29 @@ func TestAcceptRefusesAndChangesNothing(t *testing.T) {
 	t.Parallel()
 	const busy, diverge = "repository_busy", "git checkout -qb side; echo s >other; git commit -qam s; git checkout -q main; echo m >other; git commit -qam m; "
 	for name, c := range map[string]struct{ meanwhile, code, files string }{
-		"conflict":                  {"echo mine >a; git commit -qam mine", protocol.ProblemConflict, "a"},
-		"conflict with a folder":    {"mkdir new; echo x >new/x; git add -A; git commit -qm mine", protocol.ProblemConflict, "new"},
-		"edited":                    {"echo mine >a; echo mine >gone", protocol.ProblemOverlap, "a gone"},
-		"edited behind git's back":  {"git update-index --assume-unchanged a; echo mine >a", protocol.ProblemOverlap, "a"},
-		"deleted":                   {"rm a", protocol.ProblemOverlap, "a"},
-		"made executable":           {"chmod +x a", protocol.ProblemOverlap, "a"},
-		"staged only":               {"echo mine >a; git add a; echo a >a", protocol.ProblemOverlap, "a"},
-		"staged in a folder only":   {"mkdir new; echo mine >new/x; git add new; rm -r new", protocol.ProblemOverlap, "new/x"},
-		"untracked":                 {"echo mine >new", protocol.ProblemOverlap, "new"},
-		"ignored":                   {"echo mine >new; echo new >.git/info/exclude", protocol.ProblemOverlap, "new"},
-		"folder where a file goes":  {"mkdir new; echo mine | tee new/x >swap/mine", protocol.ProblemOverlap, "new/x swap/mine"},
-		"file where a folder goes":  {"echo mine >dir", protocol.ProblemOverlap, "dir"},
-		"link where a folder goes":  {"mkdir elsewhere; ln -s elsewhere dir", protocol.ProblemOverlap, "dir"},
-		"merge in progress":         {diverge + "git merge side || true", busy, ""},
-		"rebase in progress":        {diverge + "git rebase side || true", busy, ""},
-		"cherry-pick in progress":   {diverge + "git cherry-pick side || true", busy, ""},
-		"conflict left by a stash":  {"echo s >other; git stash -q; echo m >other; git commit -qam m; git stash pop || true", busy, ""},
-		"another git holds a lock":  {": >.git/index.lock", busy, ""},
-		"the branch is gone":        {"git branch -m renamed", "no_branch", ""},
-		"a filter would encrypt it": {"git config filter.crypt.clean 'touch ran'; echo 'new filter=crypt' >.gitattributes", "filtered", "new"},
+		"conflict":                         {"echo mine >a; git commit -qam mine", protocol.ProblemConflict, "a"},
+		"conflict with a folder":           {"mkdir new; echo x >new/x; git add -A; git commit -qm mine", protocol.ProblemConflict, "new"},
+		"edited":                           {"echo mine >a; echo mine >gone", protocol.ProblemOverlap, "a gone"},
+		"edited behind git's back":         {"git update-index --assume-unchanged a; echo mine >a", protocol.ProblemOverlap, "a"},
+		"deleted":                          {"rm a", protocol.ProblemOverlap, "a"},
+		"made executable":                  {"chmod +x a", protocol.ProblemOverlap, "a"},
+		"staged only":                      {"echo mine >a; git add a; echo a >a", protocol.ProblemOverlap, "a"},
+		"staged in a folder only":          {"mkdir new; echo mine >new/x; git add new; rm -r new", protocol.ProblemOverlap, "new/x"},
+		"untracked":                        {"echo mine >new", protocol.ProblemOverlap, "new"},
+		"ignored":                          {"echo mine >new; echo new >.git/info/exclude", protocol.ProblemOverlap, "new"},
+		"folder where a file goes":         {"mkdir new; echo mine | tee new/x >swap/mine", protocol.ProblemOverlap, "new/x swap/mine"},
+		"file where a folder goes":         {"echo mine >dir", protocol.ProblemOverlap, "dir"},
+		"link where a folder goes":         {"mkdir elsewhere; ln -s elsewhere dir", protocol.ProblemOverlap, "dir"},
+		"merge in progress":                {diverge + "git merge side || true", busy, ""},
+		"rebase in progress":               {diverge + "git rebase side || true", busy, ""},
+		"rebase that will move it":         {"git commit -q --allow-empty -m m; git checkout -qb top; git commit -q --allow-empty -m t; git rebase -q -f --update-refs -x false HEAD~2 || true", busy, ""},
+		"checked out twice":                {"git worktree add -qf ../second main", busy, ""},
+		"checked out on an unplugged disk": {"git checkout -qb side; git worktree add -q --lock ../disk main; rm -r ../disk", busy, ""},
+		"cherry-pick in progress":          {diverge + "git cherry-pick side || true", busy, ""},
+		"conflict left by a stash":         {"echo s >other; git stash -q; echo m >other; git commit -qam m; git stash pop || true", busy, ""},
+		"another git holds a lock":         {": >.git/index.lock", busy, ""},
+		"the branch is gone":               {"git branch -m renamed", "no_branch", ""},
+		"a filter would encrypt it":        {"git config filter.crypt.clean 'touch ran'; echo 'new filter=crypt' >.gitattributes", "filtered", "new"},
 	} {
 		t.Run(name, func(t *testing.T) {
 			t.Parallel()
@@ -157,6 +160,10 @@ func TestAcceptFollowsTheBranch(t *testing.T) {
 	p.attempt("echo 2 >a").accept()
 	require.Equal(t, "2", sh(t, linked, "git status --short; cat a"))
 	require.Equal(t, "## side\n M a\nmine", p.status()+"\n"+p.sh("cat a"))
+
+	p.sh("rm -r " + linked)
+	p.attempt("echo 3 >a").accept()
+	require.Equal(t, "3", p.git("show", "main:a"))
 }
 
 func TestADetachedHeadThatIsLeftIsRefused(t *testing.T) {

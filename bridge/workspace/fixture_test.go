@@ -31,6 +31,8 @@ func TestMain(m *testing.M) {
 		_ = os.Unsetenv(name)
 	}
 	_, _ = os.Setenv("GIT_CONFIG_GLOBAL", os.DevNull), os.Setenv("GIT_CONFIG_NOSYSTEM", "1")
+	// Some tests watch or lock a branch's file.
+	_ = os.Setenv("GIT_DEFAULT_REF_FORMAT", "files")
 	m.Run()
 }
 

@@ -80,7 +80,7 @@ func TestASigningProgramThatWaitsIsEnded(t *testing.T) {
 
 func TestFilesFollowABranchThatIsCheckedOutDuringSigning(t *testing.T) {
 	t.Parallel()
-	p, keys := signingProject(t, "env -i git -C repository checkout -q main")
+	p, keys := signingProject(t, "env -u GIT_DIR -u GIT_OBJECT_DIRECTORY git -C repository checkout -q main")
 	a := p.attempt("echo 1 >a")
 	p.sh("git checkout -qb side; git config gpg.ssh.program " + keys + "/sign; ln -s \"$PWD\" " + keys + "/repository")
 	a.accept()

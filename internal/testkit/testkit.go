@@ -93,6 +93,8 @@ func Repository(t testing.TB, files map[string]string) string {
 	Git(t, dir, "init", "--quiet", "--initial-branch", "main")
 	Git(t, dir, "config", "user.name", "Test User")
 	Git(t, dir, "config", "user.email", "user@example.com")
+	// A recent git goes on with this after a commit has returned.
+	Git(t, dir, "config", "maintenance.auto", "false")
 	Commit(t, dir, files)
 	return dir
 }

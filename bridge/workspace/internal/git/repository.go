@@ -89,6 +89,29 @@ func (r *Repository) GitDirs() []string {
 	return dirs
 }
 
+// WorkTree is one place where a repository is checked out.
+type WorkTree struct {
+	Path, Ref string
+	// Removed is true of a folder that is gone, unless it is locked, as on a disk that is unplugged.
+	Removed bool
+}
+
+// WorkTrees lists them all, the main one first.
+func (r *Repository) WorkTrees(ctx context.Context) (trees []WorkTree, err error) {
+	fields, err := r.List(ctx, nil, "worktree", "list", "--porcelain", "-z")
+	for _, field := range fields {
+		switch name, value, _ := strings.Cut(field, " "); name {
+		case "worktree":
+			trees = append(trees, WorkTree{Path: value})
+		case "branch":
+			trees[len(trees)-1].Ref = value
+		case "prunable":
+			trees[len(trees)-1].Removed = true
+		}
+	}
+	return trees, err
+}
+
 // Partial says whether this is a partial clone, which can lack any object.
 func (r *Repository) Partial() bool {
 	packs, _ := fs.Glob(os.DirFS(r.CommonDir), "objects/pack/*.promisor")

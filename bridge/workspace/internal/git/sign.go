@@ -25,20 +25,15 @@ func (r *Repository) Signs(ctx context.Context) (bool, error) {
 // result may have changed any file of a work tree, so none of those can be that
 // program, choose it, or be found by it on PATH or by a relative path.
 func (r *Repository) Signer(ctx context.Context, runner Runner) (Runner, error) {
-	fields, err := r.List(ctx, nil, "worktree", "list", "--porcelain", "-z")
+	trees, err := r.WorkTrees(ctx)
 	if err != nil {
 		return runner, err
 	}
-	trees := []string{r.Root}
-	for _, field := range fields {
-		if tree, found := strings.CutPrefix(field, "worktree "); found {
-			trees = append(trees, tree)
-		}
-	}
+	trees = append(trees, WorkTree{Path: r.Root})
 	inTree := func(path string) bool {
 		real, _ := filepath.EvalSymlinks(path)
 		return slices.ContainsFunc([]string{filepath.Clean(path), real}, func(path string) bool {
-			return !protocol.Within(path, r.CommonDir) && slices.ContainsFunc(trees, func(tree string) bool { return protocol.Within(path, tree) })
+			return !protocol.Within(path, r.CommonDir) && slices.ContainsFunc(trees, func(tree WorkTree) bool { return protocol.Within(path, tree.Path) })
 		})
 	}
 	search := slices.DeleteFunc(filepath.SplitList(os.Getenv("PATH")), inTree)
