@@ -85,6 +85,8 @@ func reportFailure(command *cobra.Command, err error, asJSON bool) int {
 		problem.Remedy, code = "See `"+command.CommandPath()+" --help`.", exitUsage
 	} else if errors.Is(err, context.Canceled) {
 		code = exitInterrupted
+	} else if problem.Code == "unauthenticated" {
+		problem.Remedy = "The one in KAIWU_TOKEN is revoked, or of another data folder. Unset it, then run `kaiwu token create` in a terminal."
 	}
 	if asJSON {
 		console.NewPrinter(os.Stdout).JSON(map[string]any{"error": problem}, false)

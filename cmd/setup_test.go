@@ -35,7 +35,7 @@ func TestATokenOrALinkIsMadeOnlyAfterAYes(t *testing.T) {
 	require.Contains(t, testkit.ReadFile(t, r.Home.Path("sign-in.html")), strings.TrimSpace(printed))
 
 	exits(operator, 0, "token", "revoke", "ci")
-	refusedWith(operator, "unauthenticated", "quest", "list")
+	require.Contains(t, refusedWith(operator, "unauthenticated", "quest", "list"), "KAIWU_TOKEN")
 }
 
 func TestAKeyIsNeverShownAndAMissingKeyringIsNamed(t *testing.T) {
