@@ -111,6 +111,7 @@ func TestConformanceWrite(t *testing.T) {
 		require.Contains(t, outputs[1], "approved host\n")
 		require.Contains(t, outputs[1], "own loopback")
 		require.Contains(t, outputs[2], "searched")
+		require.NotContains(t, outputs[2], "NO_COLOR=", "a project's tests see what they see as checks")
 		for _, request := range q.model.Requests() {
 			require.Equal(t, realKey, request.Key)
 			require.NotContains(t, request.Body, realKey)

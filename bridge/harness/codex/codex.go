@@ -58,9 +58,15 @@ func launch(task harness.Task) (harness.Launch, error) {
 	// Codex copes with a /proc that it cannot mount again, as under root, only
 	// when it uses the bubblewrap that it ships.
 	resources := path.Join(task.Command[0], "../../codex-resources")
+	env := map[string]string{"CODEX_HOME": task.State, keyVariable: task.ModelKey}
+	// Whatever its settings, Codex gives each command NO_COLOR, which fails tests that pass as checks.
+	if task.Env["NO_COLOR"]+task.Env["BASH_ENV"] == "" {
+		env["BASH_ENV"] = path.Join(task.Config, "shell.sh")
+	}
 	return harness.Launch{
 		Args:         harness.WithPath(resources, append(args, "-")),
-		Env:          map[string]string{"CODEX_HOME": task.State, keyVariable: task.ModelKey},
+		Env:          env,
+		Files:        map[string]string{"shell.sh": "unset NO_COLOR BASH_ENV\n"},
 		Sandboxed:    task.Nest,
 		Placeholders: []string{".codex", ".agents", ".aws"},
 		Follow: func(_ context.Context, process harness.Process) (harness.Outcome, error) {
