@@ -50,7 +50,7 @@ var (
 	openHeading   = regexp.MustCompile(`(?i)^[^\pL]*(to[ -]?dos?\b|doing\b|in[ -]progress\b|backlog\b|待办|待辦|进行中|進行中|未完成)`)
 	doneHeading   = regexp.MustCompile(`(?i)^[^\pL]*((done|completed|finished|archived?|已?完成)[^\pL]*)+$`)
 	doneStart     = regexp.MustCompile(`(?i)^[^\pL]*(done\b|completed\b|已完成)`)
-	leadingSpaces = regexp.MustCompile(`^[ \t]*`)
+	leadingSpaces = regexp.MustCompile(`^[ \t\x{a0}\x{3000}]*`)
 )
 
 // taskReader walks a task list. It parses the list as Markdown would have it,

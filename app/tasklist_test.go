@@ -20,10 +20,11 @@ func TestNoOpenTaskOfAListIsLost(t *testing.T) {
 		"[ ] No bullet\n[x] Shipped\n☐ Ballot\n☑ Ticked\n":                      {"No bullet", "Ballot"},
 		"## 待办\n-修复导出\n1.升级依赖\n- ✅ 已上线\n":                                       {"修复导出", "升级依赖"},
 		"# Notes\n\n    - [ ] Far in\n\nText\n    - [ ] After text\n":           {"Far in", "After text"},
-		"Steps\n2. [ ] Second\n": {"Second"},
-		"<details>\n- [ ] Folded\n</details>\n\n<!--\n- [ ] Hidden\n-->\n": {"Folded"},
-		"## Todo\n- Crash\n#12 has the trace\n":                            {"Crash\n\n#12 has the trace"},
-		"- [ ] Run it\n  ```sh\n  ls \\\n    -l\n  — 全角　空格\n  ```\n":       {"Run it\n\n```sh\nls \\\n  -l\n— 全角　空格\n```"},
+		"- [ ] 缩进\n\u3000\u3000一\n\u3000\u3000二\n":                              {"缩进\n\n一\n二"},
+		"Steps\n2. [ ] Second\n":                                                {"Second"},
+		"<details>\n- [ ] Folded\n</details>\n\n<!--\n- [ ] Hidden\n-->\n":      {"Folded"},
+		"## Todo\n- Crash\n#12 has the trace\n":                                 {"Crash\n\n#12 has the trace"},
+		"- [ ] Run it\n  ```sh\n  ls \\\n    -l\n  — 全角　空格\n  ```\n":            {"Run it\n\n```sh\nls \\\n  -l\n— 全角　空格\n```"},
 	} {
 		tasks, err := parseTasks(markdown)
 		require.NoError(t, err)

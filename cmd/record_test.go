@@ -84,7 +84,7 @@ func TestValidateTellsTheFilesApartAndNamesEveryFault(t *testing.T) {
 	require.Equal(t, app.StatusRunning, dispatched.Quest(1).Status)
 
 	exits(r, 0, "validate", fileWith(t, strings.TrimSpace(good)))
-	for text, cause := range map[string]string{"```json\n" + envelope + "```\n": "not valid JSON at byte 1", "[\n" + good + "]\n": "one whole event on each line"} {
+	for text, cause := range map[string]string{"```json\n" + envelope + "```\nIt emits kaiwu.event/v1.": "not valid JSON at byte 1", "[\n" + good + "]\n": "one whole event on each line"} {
 		require.Regexp(t, "^.*"+cause+".*\n$", exits(r, 1, "validate", fileWith(t, text)).Stdout)
 	}
 	require.Contains(t, exits(r, 1, "validate", fileWith(t, "\n")).Stdout, "it is empty")

@@ -102,7 +102,7 @@ func isEnvelope(text []byte) bool {
 		}
 	}
 	// What is no JSON from its start, such as a file in a code fence, has only its words.
-	return votes > 0 || votes == 0 && bytes.Contains(text, []byte(protocol.QuestSchema)) && !bytes.Contains(text, []byte(protocol.EventSchema))
+	return votes > 0 || votes == 0 && bytes.Contains(text, []byte(`"`+protocol.QuestSchema+`"`)) && !bytes.Contains(text, []byte(`"`+protocol.EventSchema+`"`))
 }
 
 // validateEvents judges each line as a sync would.
