@@ -119,11 +119,18 @@ func TestAReplyThatDoesNotEndWellIsAFailure(t *testing.T) {
 		{protocol.WireGemini, geminiPath, `{"promptFeedback":{"blockReason":"OTHER"}}`, "OTHER"},
 	} {
 		gateway := serveWire(t, test.wire, answering(http.StatusOK, "data: "+test.event+"\n\n"))
-		gateway.post(test.path, "{}")
+		gateway.post(test.path, chatRequest)
 		require.ErrorContains(t, gateway.Failure(), test.want)
 		require.Equal(t, protocol.ReasonModelError, gateway.Failure().Reason)
 		require.Positive(t, gateway.Usage().TotalTokens, test.event)
 	}
+}
+
+func TestASideRequestMayReachItsLengthLimit(t *testing.T) {
+	t.Parallel()
+	gateway := serveWire(t, protocol.WireChat, answering(http.StatusOK, `{"choices":[{"finish_reason":"length"}]}`))
+	gateway.post(chatPath, `{"max_tokens":8}`)
+	require.Nil(t, gateway.Failure())
 }
 
 func TestACompactionIsAWholeReply(t *testing.T) {

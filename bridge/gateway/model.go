@@ -53,6 +53,7 @@ func (g *Gateway) serveModel(w http.ResponseWriter, r *http.Request) {
 		return
 	}
 	reply := &relay{gateway: g, client: w, header: http.Header{}, paid: paid, meter: meter{paths: g.wire.usage, requestBytes: len(body)}}
+	reply.offersTools = bytes.Contains(body, []byte(`"tools":`))
 	// A stream that breaks ends in a panic, and must still be counted.
 	defer reply.settle(r.Context())
 	g.forward(reply, g.upstreamRequest(r, body))

@@ -19,7 +19,10 @@ type relay struct {
 	client  http.ResponseWriter
 	header  http.Header
 	paid    bool
-	meter   meter
+	// offersTools tells the agent's own turn from a side request, such as for a
+	// title, which may well be cut at a small limit.
+	offersTools bool
+	meter       meter
 
 	status int
 	masked io.WriteCloser
@@ -119,7 +122,7 @@ func (r *relay) failure() *protocol.Failure {
 		message = fmt.Sprintf("The base URL answered with something other than a model's reply: %.200q", r.gateway.masker.MaskString(body))
 	case !r.meter.ended, !r.finished && !r.meter.complete():
 		message = "The model's reply broke off."
-	case r.meter.stopReason != "":
+	case r.meter.stopReason != "" && r.offersTools:
 		message = "The model stopped before the end of its reply: " + r.meter.stopReason
 	default:
 		return nil
