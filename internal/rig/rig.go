@@ -41,8 +41,10 @@ const (
 	Patience = 3 * time.Minute
 )
 
-// isolation keeps every test away from the developer's keyring and git settings.
-var isolation = []string{"DBUS_SESSION_BUS_ADDRESS=disabled:", "GIT_CONFIG_GLOBAL=/dev/null", "GIT_CONFIG_NOSYSTEM=1", "DEEPSEEK_API_KEY=" + Key}
+// isolation keeps every test away from the developer's keyring, screen and git settings.
+var isolation = []string{
+	"DBUS_SESSION_BUS_ADDRESS=disabled:", "DISPLAY=", "WAYLAND_DISPLAY=", "GIT_CONFIG_GLOBAL=/dev/null", "GIT_CONFIG_NOSYSTEM=1", "DEEPSEEK_API_KEY=" + Key,
+}
 
 // Rig is one KAIWU under test.
 type Rig struct {
