@@ -108,9 +108,29 @@ func TestARestoreBringsBackNoAuthorityThatWasTakenAway(t *testing.T) {
 
 	damaged := protocol.Home(t.TempDir())
 	testkit.WriteFiles(t, damaged.Path(), map[string]string{"kaiwu.db": "no database", "signing.key": testkit.ReadFile(t, r.Home.SigningKey())})
-	for _, home := range []protocol.Home{protocol.Home(t.TempDir()), damaged} {
-		require.Equal(t, app.Withheld{RevokedTokens: []string{operator, reader}, EndedStanding: []string{rig.Project}}, restore(home))
+	require.Equal(t, app.Withheld{RevokedTokens: []string{operator, reader}, EndedStanding: []string{rig.Project}}, restore(damaged))
+}
+
+func TestARecordMovesToAnotherMachineWithItsTokensAndSettings(t *testing.T) {
+	t.Parallel()
+	old := rig.InProcess(t, nil)
+	token := old.Token(app.ScopeOperate)
+	old.Must("PATCH", "/v1/settings", rig.Fields{"terminal_approval": false}, nil)
+	backup := saved(t, old.Text("/v1/backup"))
+	startedOnce := rig.InProcess(t, nil)
+	startedOnce.Stop()
+
+	for _, home := range []protocol.Home{protocol.Home(t.TempDir()), startedOnce.Home} {
+		restored, err := app.Restore(home, backup)
+		require.NoError(t, err)
+		require.Zero(t, restored.Withheld)
 	}
+
+	startedOnce.Serve()
+	startedOnce.Client.Channel = app.ChannelTerminal
+	startedOnce.Refused(403, "POST", "/v1/links", nil)
+	startedOnce.Client.Token = token
+	startedOnce.Must("POST", "/v1/links", nil, nil)
 }
 
 // namedRecord makes a data folder that its path setting tells apart, and a backup of it.

@@ -46,7 +46,7 @@ func Restore(home protocol.Home, backup string) (restored Restored, err error) {
 	defer os.RemoveAll(unpacked.Path())
 	listed, err := unpack(backup, unpacked)
 	if err == nil {
-		restored.Withheld, err = checkRestored(unpacked, presentCatalog(home))
+		restored.Withheld, err = checkRestored(unpacked, home)
 	}
 	if err != nil {
 		return restored, fmt.Errorf("nothing was restored: %w", err)
@@ -112,7 +112,7 @@ func unpackFile(files fs.FS, listed protocol.File, path string) error {
 
 // checkRestored opens the unpacked record, which refuses one from a newer
 // KAIWU, and makes sure that nothing which the backup caught waiting runs again.
-func checkRestored(unpacked protocol.Home, present *catalog) (withheld Withheld, err error) {
+func checkRestored(unpacked, home protocol.Home) (withheld Withheld, err error) {
 	if !protocol.Exists(unpacked.Database()) {
 		return withheld, errors.New("the backup holds no database")
 	}
@@ -120,8 +120,9 @@ func checkRestored(unpacked protocol.Home, present *catalog) (withheld Withheld,
 	if err != nil {
 		return withheld, err
 	}
+	later := a.laterCatalog(home)
 	err = a.db.Write(func(tx *store.Tx) error {
-		if withheld, err = a.withholdAuthority(tx, present); err != nil {
+		if withheld, err = a.withholdAuthority(tx, later); err != nil {
 			return err
 		}
 		return a.endRestoredWork(tx)

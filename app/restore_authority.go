@@ -1,6 +1,8 @@
 package app
 
 import (
+	"cmp"
+
 	"kaiwu/bridge/protocol"
 	"kaiwu/store"
 )
@@ -14,34 +16,38 @@ type Withheld struct {
 	TerminalApproval *bool `json:"terminal_approval,omitzero"`
 }
 
-// presentCatalog is that of the record which a restore is about to replace.
-// One that is missing or cannot be read vouches for nothing.
-func presentCatalog(home protocol.Home) *catalog {
-	empty := &catalog{settings: defaultSettings()}
+// laterCatalog is what became of this record's catalog in home, where a damaged
+// one vouches for nothing. It is nil if the record never lived there.
+func (a *App) laterCatalog(home protocol.Home) *catalog {
 	if !protocol.Exists(home.Database()) {
-		return empty
+		return nil
 	}
+	empty := &catalog{settings: defaultSettings()}
 	key, err := loadSigningKey(home)
 	if err != nil {
 		return empty
+	}
+	if !key.Equal(a.key) {
+		return nil
 	}
 	db, err := store.Open(home.Database(), key)
 	if err != nil {
 		return empty
 	}
 	defer db.Close()
-	present, err := new(App).loadCatalog(db.Reader)
+	later, err := a.loadCatalog(db.Reader)
 	if err != nil {
 		return empty
 	}
-	return present
+	return later
 }
 
-// withholdAuthority leaves a restored record no authority that the present one
+// withholdAuthority leaves a restored record no authority that its later state
 // lacks, since a backup cannot know what a person took back after it.
-func (a *App) withholdAuthority(tx *store.Tx, present *catalog) (withheld Withheld, err error) {
+func (a *App) withholdAuthority(tx *store.Tx, later *catalog) (withheld Withheld, err error) {
+	later = cmp.Or(later, a.catalog.Load())
 	for _, token := range a.Tokens() {
-		if _, stillGood := present.tokens[token.Hash]; !stillGood {
+		if _, stillGood := later.tokens[token.Hash]; !stillGood {
 			withheld.RevokedTokens = append(withheld.RevokedTokens, token.Name)
 			if err := a.revoke(tx, system, token.Name); err != nil {
 				return withheld, err
@@ -58,9 +64,9 @@ func (a *App) withholdAuthority(tx *store.Tx, present *catalog) (withheld Withhe
 			return withheld, err
 		}
 	}
-	// Left off in a new data folder, with no token, it would lock a person without a window out.
-	if settings := a.Settings(); settings.TerminalApproval != present.settings.TerminalApproval {
-		settings.TerminalApproval, withheld.TerminalApproval = present.settings.TerminalApproval, &present.settings.TerminalApproval
+	// Left off, with its tokens revoked, it would lock a person without a window out.
+	if settings := a.Settings(); settings.TerminalApproval != later.settings.TerminalApproval {
+		settings.TerminalApproval, withheld.TerminalApproval = later.settings.TerminalApproval, &later.settings.TerminalApproval
 		err = a.recordSettings(tx, system, settings, SettingsChange{TerminalApproval: withheld.TerminalApproval})
 	}
 	return withheld, err
