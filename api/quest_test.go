@@ -92,6 +92,16 @@ func TestBadInputNamesItsCauseAndChangesNothing(t *testing.T) {
 	require.Equal(t, before, r.Text("/v1/audit/export"))
 }
 
+func TestTwoOutsideBridgesCannotShareAnOutbox(t *testing.T) {
+	t.Parallel()
+	r := rig.InProcess(t, nil)
+	first := r.AddOutside("first")
+
+	refused := r.Refused(422, "POST", "/v1/harnesses", rig.Fields{"name": "second", "driver": "jsonl", "inbox": first.Inbox + "2", "outbox": first.Outbox + "/"})
+
+	require.Contains(t, refused.Detail, "already the Outbox of first")
+}
+
 func TestOneTextStandsForAListOfProseAndAFloatForItsInteger(t *testing.T) {
 	t.Parallel()
 	r := rig.InProcess(t, nil)

@@ -223,6 +223,10 @@ func (a *App) checkOutside(c *catalog, h *store.Harness) error {
 		if other.Harness != h.Harness && resolved(other.inbox) == resolved(h.Inbox) {
 			return invalid("inbox: %s is already the Inbox of %s.", h.Inbox, other.Harness)
 		}
+		// An envelope names no harness, so either bridge would run the other's Quests.
+		if other.Harness != h.Harness && other.Outbox != "" && resolved(other.Outbox) == resolved(h.Outbox) {
+			return invalid("outbox: %s is already the Outbox of %s.", h.Outbox, other.Harness)
+		}
 	}
 	if err := firstError(os.MkdirAll(h.Outbox, 0o700), os.MkdirAll(filepath.Dir(h.Inbox), 0o700)); err != nil {
 		return invalid("The folders cannot be made: %s.", err)
