@@ -57,7 +57,7 @@ func (a *App) prerequisites(approval *store.Approval) (stack, *store.Waiting, er
 		}
 		attempt := usableResult(prerequisite, approval.Stack)
 		if attempt == nil {
-			return base, waitFor(prerequisite), nil
+			return base, waitFor(prerequisite, approval.Stack), nil
 		}
 		if prerequisite.Status != StatusCompleted {
 			if blocked, err := stackBlocks(a.db.Reader, attempt); err != nil || (blocked != nil && blocked.Code == waitStale) {
@@ -90,9 +90,12 @@ func usableResult(q *store.Quest, unaccepted bool) *store.Attempt {
 	return passed[0]
 }
 
-func waitFor(prerequisite *store.Quest) *store.Waiting {
+func waitFor(prerequisite *store.Quest, stacked bool) *store.Waiting {
 	waiting := &store.Waiting{Code: waitPrerequisite, QuestID: prerequisite.ID}
 	waiting.Message = fmt.Sprintf("It waits for Quest %d to be accepted.", prerequisite.ID)
+	if stacked && prerequisite.Status != StatusAwaitingConfirmation {
+		waiting.Message = fmt.Sprintf("It waits for Quest %d to pass its checks.", prerequisite.ID)
+	}
 	if slices.Contains([]string{StatusRejected, StatusCancelled, StatusFailed}, prerequisite.Status) {
 		waiting.Code, waiting.Message = waitPrerequisiteStopped, fmt.Sprintf("Its prerequisite, Quest %d, is %s.", prerequisite.ID, prerequisite.Status)
 	}

@@ -109,7 +109,7 @@ func TestAStackRunsWhileThePersonIsAwayAndIsAcceptedInOrder(t *testing.T) {
 	stacked := r.Create("!run cp one.txt two.txt", rig.Fields{"depends_on": []int64{first.ID}})
 	patient := r.Create("!run cat one.txt two.txt > three.txt", rig.Fields{"depends_on": []int64{stacked.ID}})
 	require.Equal(t, "prerequisite", r.Approve(patient.ID).Waiting.Code)
-	r.Approve(stacked.ID, rig.Fields{"stack": true})
+	require.Contains(t, r.Approve(stacked.ID, rig.Fields{"stack": true}).Waiting.Message, "to pass its checks")
 	r.Approve(first.ID)
 
 	stacked = r.Await(stacked.ID, app.StatusAwaitingConfirmation)
