@@ -2,6 +2,7 @@ package bridge
 
 import (
 	"cmp"
+	"errors"
 	"fmt"
 	"slices"
 	"sync"
@@ -106,7 +107,9 @@ func (r *reporter) blame(payload *protocol.Payload, failure *protocol.Failure) {
 	payload.Remedy = cmp.Or(failure.Remedy, failure.Reason.Remedy(r.harness))
 }
 
-// verdict is how a failure reads to someone who ran the bridge by hand.
-func (r *reporter) verdict(payload protocol.Payload) error {
-	return fmt.Errorf("%s: %s\n%s", payload.Reason, clip(r.masker, protocol.Printable(string(payload.Error)), maxMessageBytes), payload.Remedy)
+// verdict is how a failure reads to someone who ran the bridge by hand, with
+// whatever went wrong in reporting it.
+func (r *reporter) verdict(payload protocol.Payload, reporting error) error {
+	cause := fmt.Errorf("%s: %s", payload.Reason, clip(r.masker, protocol.Printable(string(payload.Error)), maxMessageBytes))
+	return &protocol.Problem{Code: string(payload.Reason), Message: errors.Join(cause, reporting).Error(), Remedy: payload.Remedy}
 }

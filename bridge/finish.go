@@ -52,7 +52,7 @@ func (a *attempt) finish(cause error) error {
 	case errors.Is(cause, errCancelled):
 		return errors.Join(cause, err)
 	case cause != nil:
-		return errors.Join(a.verdict(a.payload), err)
+		return a.verdict(a.payload, err)
 	}
 	return err
 }

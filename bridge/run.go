@@ -170,5 +170,5 @@ func (d *dispatch) refuseReplay(dispatchID string, cause error) error {
 
 func (d *dispatch) refuse(name string, cause error, payload protocol.Payload) error {
 	d.blame(&payload, &protocol.Failure{Reason: protocol.ReasonNotApproved, Message: cause.Error()})
-	return errors.Join(d.verdict(payload), d.send(name, protocol.EventFailed, protocol.StatusFailed, payload))
+	return d.verdict(payload, d.send(name, protocol.EventFailed, protocol.StatusFailed, payload))
 }

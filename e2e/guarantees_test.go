@@ -132,9 +132,10 @@ func TestGuarantee3TheBridgeTrustsNoFolder(t *testing.T) {
 		original:    "already",
 	}
 	for dir, reason := range refusals {
-		refused := r.Run("bridge", "run", dir)
+		refused := r.Run("bridge", "run", dir, "--json")
 		require.Equal(t, 1, refused.Code, reason)
-		require.Contains(t, refused.Stderr, reason)
+		require.Contains(t, refused.Stdout+refused.Stderr, reason)
+		require.Regexp(t, `"code": ?"not_approved"`, refused.Stdout+refused.Stderr)
 	}
 
 	require.Len(t, r.Model.Requests(), requests)
