@@ -1,4 +1,5 @@
 import { QueryClientProvider } from '@tanstack/react-query'
+import { flushSync } from 'react-dom'
 import { createRoot } from 'react-dom/client'
 import { queryClient } from './api/cache'
 import { openLinksOutside } from './api/desktop'
@@ -12,8 +13,11 @@ followAppearance()
 listenForKeys()
 openLinksOutside()
 
-createRoot(document.getElementById('root') as HTMLElement).render(
-  <QueryClientProvider client={queryClient}>
-    <App />
-  </QueryClientProvider>,
+// This runs the effects too, so the first requests are under way while the page is laid out.
+flushSync(() =>
+  createRoot(document.getElementById('root') as HTMLElement).render(
+    <QueryClientProvider client={queryClient}>
+      <App />
+    </QueryClientProvider>,
+  ),
 )

@@ -26,8 +26,10 @@ export async function send(url: string, init: RequestInit & { body?: string } = 
 export const api = createClient<paths>({
   querySerializer: { array: { style: 'form', explode: false } },
   // Any body but a string crashes the window's WebKit.
-  fetch: async (request) =>
-    send(request.url, { method: request.method, headers: request.headers, body: (await request.text()) || undefined }),
+  fetch: async (request) => {
+    const { url, method, headers } = request
+    return send(url, { method, headers, body: (method !== 'GET' && (await request.text())) || undefined })
+  },
 })
 
 export async function answer<T>(request: Promise<{ data?: T }>): Promise<T> {

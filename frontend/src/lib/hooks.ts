@@ -52,3 +52,13 @@ export function toggled<T>(items: readonly T[], item: T): T[] {
 export function marked<T>(items: readonly T[], item: T, among: boolean): T[] {
   return items.filter((other) => other !== item).concat(among ? [item] : [])
 }
+
+/** A part of the program that the first screen does without. It loads when needed, or else a moment after the start. */
+export function useLater<Module>(load: () => Promise<Module>, needed: boolean): Module | undefined {
+  const [loaded, setLoaded] = useState<Module>()
+  const due = useSettled(true, 500, false) || needed
+  useEffect(() => {
+    if (due) void load().then(setLoaded)
+  }, [due, load])
+  return loaded
+}

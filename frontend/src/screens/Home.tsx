@@ -10,14 +10,12 @@ import { Button } from '@/ui/Button'
 import { Page } from '@/ui/Page'
 import { Empty, Loaded } from '@/ui/States'
 import { countOf, NEEDS_YOU, StatusIcon, UNDER_WAY } from '@/ui/Status'
-import { FirstRun } from './FirstRun'
 import { QuestRow } from './QuestRow'
 
 const ROWS_PER_GROUP = 12
 
 export function Home() {
   const counts = useCounts()
-  if (counts.data?.total === 0) return <FirstRun />
   const plan = (
     <Button icon={Sparkles} onClick={() => overlay.set('plan')}>
       {t('plan.ask')}

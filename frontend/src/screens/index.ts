@@ -1,4 +1,5 @@
 export { Editor } from './editor/Editor'
+export { FirstRun } from './FirstRun'
 export { ProjectPage } from './projects/ProjectPage'
 export { Projects } from './projects/Projects'
 export { QuestPage } from './quest/QuestPage'

@@ -61,7 +61,7 @@ function Workbench() {
   return (
     <div className="flex h-dvh max-sm:flex-col">
       <Sidebar />
-      <main className="bg-panel shadow-control relative flex min-h-0 min-w-0 flex-1 flex-col overflow-hidden border-t sm:my-2 sm:mr-2 sm:rounded-xl sm:border">
+      <main className="bg-panel relative flex min-h-0 min-w-0 flex-1 flex-col overflow-hidden border-t sm:my-2 sm:mr-2 sm:rounded-xl sm:border">
         <Screen />
         {!online && (
           <Notice

@@ -1,9 +1,12 @@
 import { t } from 'i18next'
-import { createElement, useEffect, useState } from 'react'
+import { createElement } from 'react'
 import { useCommand } from '@/lib/commands'
+import { useLater } from '@/lib/hooks'
 import { overlay } from '@/lib/overlay'
 import { href, navigate } from '@/lib/route'
 import { useStore } from '@/lib/store'
+
+const loadDialogs = () => import('./dialogs')
 
 function focusRow(step: number) {
   const rows = [...document.querySelectorAll<HTMLElement>('[data-row]')]
@@ -14,8 +17,7 @@ function focusRow(step: number) {
 /** The commands that work everywhere, and the dialogs that they open. */
 export function Overlays() {
   const open = useStore(overlay)
-  const [dialogs, setDialogs] = useState<typeof import('./dialogs')>()
-  useEffect(() => void import('./dialogs').then(setDialogs), [])
+  const dialogs = useLater(loadDialogs, !!open)
 
   const group = 'general'
   useCommand({ group, label: t('editor.new'), keys: 'c', run: () => navigate(href('/quests/new')) })

@@ -1,32 +1,32 @@
 import { t } from 'i18next'
 import { Compass } from 'lucide-react'
-import { useEffect, useState } from 'react'
 import { ErrorBoundary } from 'react-error-boundary'
+import { useCounts } from '@/api/queries'
+import { useLater } from '@/lib/hooks'
 import { useRoute } from '@/lib/route'
-import { FirstRun } from '@/screens/FirstRun'
 import { Home } from '@/screens/Home'
 import { Button } from '@/ui/Button'
 import { Page } from '@/ui/Page'
 import { Empty, ErrorNotice, Loading } from '@/ui/States'
 
-// All but the home screen loads right after the first paint, and is there before the first click.
 const loadScreens = () => import('@/screens')
 type Screens = Awaited<ReturnType<typeof loadScreens>>
 
 export function Screen() {
   const { segments } = useRoute()
-  const [screens, setScreens] = useState<Screens>()
-  useEffect(() => void loadScreens().then(setScreens), [])
+  const noQuests = useCounts().data?.total === 0
+  const home = segments.length === 0 && !noQuests
+  const screens = useLater(loadScreens, !home)
   return (
     <ErrorBoundary resetKeys={segments} fallbackRender={({ error }) => <Crashed error={error} />}>
-      {segments.length === 0 ? <Home /> : screens ? choose(screens, segments) : <Loading />}
+      {home ? <Home /> : screens ? choose(screens, segments) : <Loading />}
     </ErrorBoundary>
   )
 }
 
 function choose(
-  { Editor, ProjectPage, Projects, QuestPage, Quests, Settings, Timeline }: Screens,
-  [area, name, view]: string[],
+  { Editor, FirstRun, ProjectPage, Projects, QuestPage, Quests, Settings, Timeline }: Screens,
+  [area = 'start', name, view]: string[],
 ) {
   const id = Number(name)
   if (area === 'quests' && !name) return <Quests />
