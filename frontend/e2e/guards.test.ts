@@ -1,5 +1,6 @@
 import { beforeAll, expect, test } from 'vitest'
 import type { Notes } from '../src/api/evidence.ts'
+import type { Quest } from '../src/api/types.ts'
 import { openWorkbench } from './workbench.ts'
 
 const ui = openWorkbench()
@@ -97,6 +98,34 @@ test('terms that change under the reader, and high risk, each need a second step
   await click('Approve and run', dialog())
   await see('Waits for its start time')
   await click('Withdraw approval')
+  await status('Needs approval')
+})
+
+test('a card names the script that proposed it, and marks the words that changed', async () => {
+  const { token } = await server.call<{ token: string }>('POST /v1/tokens', { name: 'nightly', scope: 'propose' })
+  const body = {
+    project,
+    title: 'Tidy',
+    goal: 'Keep the old logs.',
+    acceptance_criteria: ['It is tidy'],
+    requires_write: true,
+  }
+  const created = await fetch(`${server.url}/v1/quests`, {
+    method: 'POST',
+    headers: { Authorization: `Bearer ${token}`, 'Content-Type': 'application/json' },
+    body: JSON.stringify(body),
+  })
+  const { id, digest } = (await created.json()) as Quest
+  await server.call('DELETE /v1/tokens/nightly')
+  await server.call(`POST /v1/quests/${id}/approve`, { digest, start_at: '2099-01-01T00:00:00Z' })
+  await server.call(`PATCH /v1/quests/${id}`, { goal: 'Delete the old logs.' })
+  await go(`/quests/${id}`)
+  await see(/^Proposed by .*token nightly/)
+  expect(await ui.page.locator('[data-reworded]').allInnerTexts()).toEqual(['Delete', 'Keep'])
+
+  await click('Reject')
+  await click('Reject', dialog())
+  await click('Next that needs you')
   await status('Needs approval')
 })
 

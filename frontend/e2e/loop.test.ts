@@ -68,6 +68,7 @@ test('a Quest is created, approved, watched, commented on, retried and accepted'
   expect(decision).toMatchObject({ attempt: 2, criteria_met: [0], by: { channel: 'browser' } })
   await tab('Timeline')
   await see('Continue from attempt 1')
+  await see('Checks 0/1 passed · 1 file')
 })
 
 test('failed checks need an explicit choice, and a conflict offers a branch', async () => {

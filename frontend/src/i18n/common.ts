@@ -36,6 +36,7 @@ export const common = {
     paletteHint: ['Type a command, or search for a Quest…', '输入命令，或搜索任务…'],
     keys: ['Keyboard shortcuts', '键盘快捷键'],
     next: ['Next row', '下一行'],
+    forward: ['Forward', '前进'],
     previous: ['Previous row', '上一行'],
     group: { here: ['On this page', '当前页面'], general: ['Anywhere', '全局'], motion: ['Moving around', '移动'] },
     notifications: ['Notifications', '通知'],

@@ -179,6 +179,7 @@ export const quests = {
     accept: ['Accept…', '接受…'],
     export: ['Export the evidence', '导出证据包'],
     storeKey: ['Store a working key for this harness, then retry.', '请为此执行器保存有效的密钥，然后重试。'],
+    next: ['Next that needs you', '下一个待处理的任务'],
     raiseLimit: ['Raise the limit', '提高上限'],
     refusedHosts: ['The sandbox refused these hosts', '沙箱拒绝了对以下主机的访问'],
     selfReported: ['Self-reported', '自行报告'],
@@ -266,6 +267,7 @@ export const quests = {
   origin: {
     created: ['Created', '直接创建'],
     plan: ['Proposed by a plan', '由计划提出'],
+    by: ['Proposed by {{actor}}', '由 {{actor}}提出'],
     import: ['Imported', '导入'],
     demo: ['The demo', '演示'],
   },

@@ -58,6 +58,7 @@ export const results = {
     viewedCount: ['{{amount}} viewed', '已查看 {{amount}} 个'],
     markViewed: ['Mark the file as viewed', '将文件标记为已查看'],
     nextFile: ['Next file', '下一个文件'],
+    nextComment: ['Go to the next file with comments', '前往下一个有评论的文件'],
     previousFile: ['Previous file', '上一个文件'],
     switchLayout: ['Unified or split diff', '切换单栏或并排视图'],
     unified: ['Unified', '单栏'],

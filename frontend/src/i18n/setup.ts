@@ -61,7 +61,10 @@ export const setup = {
       setup: ['Run in the sandbox before the agent.', '在智能体开始前于沙箱中运行。'],
       checks: ['Filled in for each new Quest that changes files.', '新建可修改文件的任务时自动填入。'],
       network: ['Hosts that the sandbox may reach. All others are refused.', '沙箱可访问的主机，其余一律拒绝。'],
-      copy: ['Ignored files that are copied in. They never enter a result.', '被 git 忽略但需要复制进沙箱的文件，不会进入结果。'],
+      copy: [
+        'Ignored files that are copied in. They never enter a result.',
+        '被 git 忽略但需要复制进沙箱的文件，不会进入结果。',
+      ],
       read_paths: ['More paths of this machine that the sandbox may read.', '沙箱还可读取的本机路径。'],
       env: [
         '`NAME=value`. The agent can read them, so put no secrets here.',

@@ -100,7 +100,7 @@ export function Standing({ quest }: { quest: Summary }) {
   )
 }
 
-function CheckCount({ total, failed }: { total: number; failed: number }) {
+export function CheckCount({ total, failed }: { total: number; failed: number }) {
   if (total === 0) return null
   const Icon = failed ? X : Check
   return (

@@ -1,5 +1,6 @@
 import { t } from 'i18next'
 import { createElement } from 'react'
+import { inWindow } from '@/api/client'
 import { useCommand } from '@/lib/commands'
 import { useLater } from '@/lib/hooks'
 import { overlay } from '@/lib/overlay'
@@ -29,6 +30,9 @@ export function Overlays() {
   useCommand({ group: 'motion', label: t('shell.palette'), keys: '$mod+k', run: () => overlay.set('palette') })
   useCommand({ group: 'motion', label: t('shell.next'), keys: 'j', run: () => focusRow(1) })
   useCommand({ group: 'motion', label: t('shell.previous'), keys: 'k', run: () => focusRow(-1) })
+  // A browser has its own keys for these, and the window has no toolbar.
+  useCommand({ group: 'motion', label: t('common.back'), keys: '$mod+[', run: () => history.back() }, inWindow)
+  useCommand({ group: 'motion', label: t('shell.forward'), keys: '$mod+]', run: () => history.forward() }, inWindow)
 
   return open && dialogs && createElement(dialogs[open], { onClose: () => overlay.set(undefined) })
 }

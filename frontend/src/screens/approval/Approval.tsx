@@ -1,5 +1,6 @@
 import { useQuery } from '@tanstack/react-query'
 import { t } from 'i18next'
+import { Sparkles } from 'lucide-react'
 import { useState } from 'react'
 import { useChange } from '@/api/cache'
 import { answer, api, ofQuest } from '@/api/client'
@@ -15,6 +16,7 @@ import { Notice } from '@/ui/Notice'
 import { Column, Fold, Footer } from '@/ui/Page'
 import { ErrorNotice, Loaded } from '@/ui/States'
 import { Code, Visible } from '@/ui/Text'
+import { QuestLink } from '../editor/Pickers'
 import { actorName, changedTerms } from '../timeline/describe'
 import { asSchedule, Cautions, riskConfirmed, RiskField, ScheduleFields, useReading } from './Consent'
 import { Terms } from './Terms'
@@ -66,6 +68,7 @@ function Request({ card, quest, onReject }: { card: Card; quest: Quest; onReject
   return (
     <>
       <Column wide>
+        <Proposer origin={quest.origin} />
         <Cautions card={card} onInclude={() => include.mutate()} />
         <Terms {...card}>
           <ScheduleFields value={schedule} onChange={setSchedule} cards={[card]} />
@@ -108,6 +111,22 @@ function Request({ card, quest, onReject }: { card: Card; quest: Quest; onReject
         </Dialog>
       )}
     </>
+  )
+}
+
+const PERSON = ['window', 'browser', 'terminal']
+
+/** Words that the person did not write deserve a closer reading. */
+function Proposer({ origin }: Pick<Quest, 'origin'>) {
+  if (!origin.plan_id && PERSON.includes(origin.channel)) return null
+  return (
+    <div className="text-muted flex items-center gap-2">
+      <Sparkles />
+      <span className="shrink-0">
+        {origin.plan_id ? t('origin.plan') : t('origin.by', { actor: actorName(origin) })}
+      </span>
+      {!!origin.plan_id && <QuestLink id={origin.plan_id} />}
+    </div>
   )
 }
 

@@ -26,6 +26,7 @@ import { HighRisk } from '@/ui/Status'
 import { Code, Visible } from '@/ui/Text'
 import { QuestLink } from '../editor/Pickers'
 import { variableLines } from '../variables'
+import { Reworded } from './Reworded'
 
 type Covered = Schemas['Brief'] & Schemas['Terms']
 type Term = keyof Covered
@@ -39,16 +40,16 @@ const commands = (items: string[]) =>
       <Code>{command}</Code>
     </p>
   ))
-const prose = (text: string) => (
+const prose = (text: string, other?: string) => (
   <p className="verbatim text-base">
-    <Visible>{text}</Visible>
+    <Reworded text={text} other={other} />
   </p>
 )
-const bullets = (items: string[]) =>
+const bullets = (items: string[], others?: string[]) =>
   items.length > 0 && (
     <ul className="marker:text-muted list-disc space-y-1 pl-4.5">
       {items.map((item, index) => (
-        <li key={index}>{prose(item)}</li>
+        <li key={index}>{prose(item, others?.includes(item) ? item : others?.[index])}</li>
       ))}
     </ul>
   )
@@ -57,7 +58,7 @@ const bullets = (items: string[]) =>
  * Everything that a digest covers, as plain text so that nothing can hide in markup.
  * A term that the API adds fails the type check until it is drawn here. One with an icon is a permission.
  */
-const terms: Record<Term, { icon?: LucideIcon; draw: (covered: Covered) => ReactNode }> = {
+const terms: Record<Term, { icon?: LucideIcon; draw: (covered: Covered, other?: Covered) => ReactNode }> = {
   title: {
     draw: ({ title }) => (
       <p className="text-xl font-semibold wrap-anywhere">
@@ -65,10 +66,10 @@ const terms: Record<Term, { icon?: LucideIcon; draw: (covered: Covered) => React
       </p>
     ),
   },
-  goal: { draw: ({ goal }) => goal && prose(goal) },
-  acceptance_criteria: { draw: (covered) => bullets(covered.acceptance_criteria) },
-  constraints: { draw: ({ constraints }) => bullets(constraints) },
-  verification: { draw: ({ verification }) => bullets(verification) },
+  goal: { draw: ({ goal }, other) => goal && prose(goal, other?.goal) },
+  acceptance_criteria: { draw: (covered, other) => bullets(covered.acceptance_criteria, other?.acceptance_criteria) },
+  constraints: { draw: ({ constraints }, other) => bullets(constraints, other?.constraints) },
+  verification: { draw: ({ verification }, other) => bullets(verification, other?.verification) },
   targets: { icon: Bot, draw: ({ targets }) => targets.map((target, index) => <Target key={index} target={target} />) },
   repository: { icon: FolderGit2, draw: ({ repository }) => <Repository repository={repository} /> },
   requires_write: {
@@ -154,12 +155,13 @@ export function Terms({
   changed = [],
   children,
 }: TermsProps & { children?: ReactNode }) {
+  const current = { ...brief, ...resolved }
   const rows = (Object.keys(terms) as Term[])
     .map((name) => {
       const { icon, draw } = terms[name]
-      const before =
-        previous && changed.includes(name) && (draw({ ...previous.brief, ...previous.terms }) || t('common.none'))
-      return { name, Icon: icon, before, now: draw({ ...brief, ...resolved }) || (before && t('common.none')) }
+      const earlier = previous && changed.includes(name) ? { ...previous.brief, ...previous.terms } : undefined
+      const before = earlier && (draw(earlier, current) || t('common.none'))
+      return { name, Icon: icon, before, now: draw(current, earlier) || (before && t('common.none')) }
     })
     .filter(({ now }) => !!now)
 

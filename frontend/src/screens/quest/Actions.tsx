@@ -13,8 +13,10 @@ import { Action } from '@/ui/Button'
 import { Dialog, type Closable } from '@/ui/Dialog'
 import { Field, TextArea } from '@/ui/Fields'
 import { Menu } from '@/ui/Menu'
+import { NEEDS_YOU } from '@/ui/Status'
 import type { RetryPurpose } from '../approval/RetryDialog'
 import { canAccept, type View } from './attempts'
+import { Next } from './Next'
 
 /** The dialog that is open. It holds its attempt, so that no event can swap it for another. */
 export type Intent =
@@ -46,6 +48,7 @@ export function Actions({
 
   return (
     <>
+      {!is('draft', ...NEEDS_YOU) && <Next quest={quest} />}
       {is('draft', 'awaiting_approval') && (
         <Action look={is('draft') ? 'primary' : 'plain'} keys="e" run={edit}>
           {t(is('draft') ? 'quest.finishDraft' : 'quest.edit')}

@@ -122,7 +122,7 @@ function Failed({
         quest.status === 'failed' && (
           <>
             {fix && <Button onClick={() => navigate(href(place))}>{fix}</Button>}
-            <RemedyButton remedy={remedy} besides={place} />
+            <RemedyButton remedy={remedy} besides={place.split('?')[0]} />
           </>
         )
       }

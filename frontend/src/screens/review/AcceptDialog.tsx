@@ -11,7 +11,7 @@ import { Dialog, type Closable } from '@/ui/Dialog'
 import { Checkbox } from '@/ui/Fields'
 import { Notice } from '@/ui/Notice'
 import { CodeList } from '@/ui/States'
-import { LineCounts } from '@/ui/Text'
+import { LineCounts, Visible } from '@/ui/Text'
 
 type Delivery = 'merge' | 'branch'
 
@@ -67,7 +67,9 @@ export function AcceptDialog({
       }}
     >
       <p className="text-muted flex flex-wrap items-center gap-x-3">
-        <span>{label(run.harness)}</span>
+        <span>
+          <Visible code>{[label(run.harness), run.model].filter(Boolean).join(' · ')}</Visible>
+        </span>
         {changes && <span>{t('review.files', { count: changes.files, amount: changes.files })}</span>}
         {changes && <LineCounts {...changes} />}
         <span>{t('accept.criteria', { met: met.length, total: run.acceptance_criteria.length })}</span>

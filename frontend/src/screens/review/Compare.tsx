@@ -14,6 +14,7 @@ import { Loaded } from '@/ui/States'
 import { StatusIcon } from '@/ui/Status'
 import { LineCounts, Visible } from '@/ui/Text'
 import { canAccept } from '../quest/attempts'
+import { CheckCount } from '../QuestRow'
 import { Spent } from '../quest/Spent'
 import { Account, Checks, Panel } from './Evidence'
 import { Label, Patch } from './Patch'
@@ -46,7 +47,7 @@ export function Compare({ quest, runs, onAccept }: { quest: Quest; runs: Run[]; 
             className="card shadow-control flex h-full flex-col gap-2 p-3.5"
           >
             <h2 className="flex items-center gap-2 text-base font-semibold">
-              <StatusIcon status={run.status} named />
+              {run.status !== 'completed' && <StatusIcon status={run.status} named />}
               {label(run.harness)}
               {quest.decision?.attempt === run.number && quest.status === 'completed' && (
                 <Badge tone="good">{t('status.completed')}</Badge>
@@ -60,7 +61,11 @@ export function Compare({ quest, runs, onAccept }: { quest: Quest; runs: Run[]; 
             <Spent run={run} />
             {run.failure && <p className="text-bad">{translated(`failure.${run.failure.reason}`)}</p>}
             {run.change && (
-              <p className="flex items-center gap-2 text-xs">
+              <p className="flex flex-wrap items-center gap-2 text-xs">
+                <CheckCount
+                  total={run.checks.length}
+                  failed={run.checks.filter((check) => check.exit_code !== 0).length}
+                />
                 {t('review.files', { count: run.change.files, amount: run.change.files })}
                 <LineCounts {...run.change} />
               </p>
@@ -79,7 +84,10 @@ export function Compare({ quest, runs, onAccept }: { quest: Quest; runs: Run[]; 
         ))}
         {across((run) => run.finished_at && <Checks run={run} />)}
         {path && (
-          <div className="col-span-full flex pt-2">
+          <div className="col-span-full flex items-center gap-2 pt-2">
+            <span aria-hidden className="font-medium">
+              {t('compare.file')}
+            </span>
             <Select
               compact
               label={t('compare.file')}

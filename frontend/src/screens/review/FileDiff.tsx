@@ -1,6 +1,6 @@
 import clsx from 'clsx'
 import { t } from 'i18next'
-import { memo, useRef, useSyncExternalStore } from 'react'
+import { memo, useRef, useState, useSyncExternalStore } from 'react'
 import type { Notes, NotesEdit, Run } from '@/api/evidence'
 import type { ChangedFile, Comment } from '@/api/types'
 import type { Line } from '@/diff/patch'
@@ -37,6 +37,7 @@ export const FileDiff = memo(function FileDiff({ run, file, split, open, notes, 
   )
   const top = useRef<HTMLDivElement>(null)
   const draft = draftOf(run)
+  const [saving, setSaving] = useState(false)
   const editing = useSyncExternalStore(draft.subscribe, () => {
     const comment = draft.get()
     return comment?.path === path && placeOf(comment)
@@ -46,7 +47,9 @@ export const FileDiff = memo(function FileDiff({ run, file, split, open, notes, 
   // What was typed stays the draft until it is stored.
   async function edit(next: Comment | null) {
     const typed = draft.get()
+    setSaving(true)
     if (!typed || ((await keep(typed)) && draft.get() === typed)) draft.set(next)
+    setSaving(false)
   }
   function remove(comment: Comment) {
     void keep({ ...comment, text: '' })
@@ -59,7 +62,7 @@ export const FileDiff = memo(function FileDiff({ run, file, split, open, notes, 
   function below(line: Line) {
     if (!editing && comments.size === 0) return null
     const place = placeOf(blankComment(path, line))
-    if (open && place === editing) return <CommentEditor draft={draft} onSave={() => void edit(null)} />
+    if (open && place === editing && !saving) return <CommentEditor draft={draft} onSave={() => void edit(null)} />
     const comment = comments.get(place)
     return (
       comment && (

@@ -104,6 +104,11 @@ function Changes({ run, files, totals, notes, change, open, evidence }: ChangesP
     void change(({ viewed }) => ({ viewed: marked(viewed, current.path, unseen) }))
     if (unseen) goTo(position + 1)
   }
+  function nextComment() {
+    const paths = new Set(notes.comments.map(({ path }) => path))
+    const commented = files.flatMap(({ path }, index) => (paths.has(path) ? [index + 1] : []))
+    goTo(commented.find((index) => index > position) ?? commented[0] ?? position)
+  }
   useCommand({ group: 'motion', label: t('review.nextFile'), keys: 'j', run: () => goTo(position + 1) })
   useCommand({ group: 'motion', label: t('review.previousFile'), keys: 'k', run: () => goTo(position - 1) })
   useCommand({ label: t('review.markViewed'), keys: 'v', run: markViewed })
@@ -141,7 +146,14 @@ function Changes({ run, files, totals, notes, change, open, evidence }: ChangesP
         {totals && <LineCounts {...totals} />}
         <span className="max-sm:hidden">{t('review.viewedCount', { amount: formatNumber(notes.viewed.length) })}</span>
         {notes.comments.length > 0 && (
-          <span className="text-accent">{t('review.comments', { count: notes.comments.length })}</span>
+          <button
+            type="button"
+            title={t('review.nextComment')}
+            className="text-accent hover:underline"
+            onClick={nextComment}
+          >
+            {t('review.comments', { count: notes.comments.length })}
+          </button>
         )}
         <span className="flex-1" />
         <Button look="quiet" icon={MessageSquareQuote} className="max-sm:hidden" onClick={() => goTo(items.length - 1)}>

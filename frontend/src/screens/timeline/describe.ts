@@ -39,10 +39,21 @@ export function describe(
         .join(' · '),
     )
   }
+  if (kind === 'event' && type === 'execution.completed' && attempt) details.push(outcome(attempt))
   return {
     what: known ?? (kind === 'event' ? t('event.other', { type }) : type),
     details: details.filter((detail) => !!detail) as string[],
   }
+}
+
+function outcome({ change, checks }: Attempt) {
+  const passed = checks.filter((check) => check.exit_code === 0).length
+  return [
+    checks.length > 0 && `${t('field.checks')} ${t('review.checkCount', { passed, total: checks.length })}`,
+    change?.files && t('review.files', { count: change.files, amount: change.files }),
+  ]
+    .filter(Boolean)
+    .join(' · ')
 }
 
 function eventDetails(data: unknown, ownBridge: boolean) {
