@@ -16,7 +16,6 @@ import (
 	"github.com/godbus/dbus/v5"
 	"github.com/stretchr/testify/require"
 
-	"kaiwu/app"
 	"kaiwu/internal/rig"
 	"kaiwu/internal/testkit"
 )
@@ -107,8 +106,10 @@ func (s *screen) launch(program string, args ...string) (quit func()) {
 	}
 }
 
-func (s *screen) windows() []string {
-	search := exec.Command("xdotool", "search", "--onlyvisible", "--class", "^kaiwu$")
+func (s *screen) windows() []string { return s.search("--class", "^kaiwu$") }
+
+func (s *screen) search(by, pattern string) []string {
+	search := exec.Command("xdotool", "search", "--onlyvisible", by, pattern)
 	search.Env = s.Env
 	found, _ := search.Output() // It fails when there is none.
 	return strings.Fields(string(found))
@@ -126,11 +127,11 @@ func (s *screen) focus() {
 }
 
 // confirmUntil presses the key of a screen's main action. WebKit offers no way
-// to see when the page is ready, so it presses until the Quest shows the effect.
-func (s *screen) confirmUntil(id int64, done func(*app.Quest) bool) (quest *app.Quest) {
+// to see when the page is ready, so it presses until the API shows the effect.
+func (s *screen) confirmUntil(done func() bool) {
 	var pressed time.Time
 	s.Eventually("a key to take effect", func() bool {
-		if quest = s.Quest(id); done(quest) {
+		if done() {
 			return true
 		}
 		if time.Since(pressed) > time.Second {
@@ -139,7 +140,26 @@ func (s *screen) confirmUntil(id int64, done func(*app.Quest) bool) (quest *app.
 		}
 		return false
 	})
-	return quest
+}
+
+// answerDialog runs a command from the palette, and types a path into the system's dialog that it opens.
+func (s *screen) answerDialog(command, title, path string) {
+	var asked time.Time
+	var dialogs []string
+	s.Eventually("the dialog "+title, func() bool {
+		if dialogs = s.search("--name", "^"+title+"$"); len(dialogs) == 0 && time.Since(asked) > 10*time.Second {
+			run(s.t, s.Env, "xdotool", "key", "Escape", "sleep", "1", "key", "ctrl+k", "sleep", "1", "type", command)
+			run(s.t, s.Env, "xdotool", "key", "Return")
+			asked = time.Now()
+		}
+		return len(dialogs) > 0
+	})
+	run(s.t, s.Env, "xdotool", "windowfocus", "--sync", dialogs[0], "key", "ctrl+l", "ctrl+a", "type", "--delay", "50", path)
+	s.Eventually("the dialog to close", func() bool {
+		run(s.t, s.Env, "xdotool", "sleep", "1", "key", "Return", "sleep", "1")
+		return len(s.search("--name", "^"+title+"$")) == 0
+	})
+	s.focus()
 }
 
 func (s *screen) awaitNotification(text string) {

@@ -16,6 +16,7 @@ import (
 	"kaiwu/app"
 	"kaiwu/internal/rig"
 	"kaiwu/internal/testkit"
+	"kaiwu/store"
 )
 
 // The very file that was packaged, at a path where its harness stays verified.
@@ -33,22 +34,50 @@ func TestAQuestIsApprovedAndAcceptedInTheRealWindow(t *testing.T) {
 
 	quit := s.launch(desktop, fmt.Sprint("kaiwu://quest/", quest.ID))
 	require.Equal(t, app.StatusAwaitingApproval, s.Quest(quest.ID).Status, "a link only shows")
-	s.confirmUntil(quest.ID, func(q *app.Quest) bool { return q.Approval != nil })
+	s.confirmUntil(func() bool { return s.Quest(quest.ID).Approval != nil })
 	// Only the click on the notification can lead back from here.
 	run(t, s.Env, desktop, fmt.Sprint("kaiwu://quest/", other.ID))
 	s.Await(quest.ID, app.StatusAwaitingConfirmation)
 
 	s.awaitNotification(fmt.Sprintf("%s: 任务 %d 已有结果，等待你的验收。", quest.Title, quest.ID))
-	accepted := s.confirmUntil(quest.ID, func(q *app.Quest) bool {
+	s.confirmUntil(func() bool {
 		require.NoError(t, s.bus.Emit(notificationPath, notificationService+".ActionInvoked", uint32(1), "default"))
-		return q.Status == app.StatusCompleted
+		return s.Quest(quest.ID).Status == app.StatusCompleted
 	})
 
+	accepted := s.Quest(quest.ID)
 	require.Equal(t, app.ChannelWindow, accepted.Attempts[0].Approval.Channel)
 	require.NotEmpty(t, accepted.Attempts[0].SessionID)
 	require.Equal(t, testkit.Git(t, only(t, s.Home.Samples(), "*", "*"), "rev-parse", "HEAD"), accepted.Decision.Delivery.Commit)
 	quit()
 	require.NoFileExists(t, s.Home.APIFile())
+}
+
+func TestTheSystemsDialogsPickARepositoryAndSaveEvidence(t *testing.T) {
+	t.Parallel()
+	s := newScreen(t)
+	quit := s.launch(desktop)
+
+	s.answerDialog("Add project", "Choose a git repository", s.Repo)
+	var projects struct {
+		Items []store.Project `json:"items"`
+	}
+	s.confirmUntil(func() bool {
+		s.Must("GET", "/v1/projects", nil, &projects)
+		return len(projects.Items) == 1
+	})
+	require.Equal(t, s.Repo, projects.Items[0].Path)
+
+	quest := s.Create("Later", rig.Fields{"project": projects.Items[0].Slug})
+	run(t, s.Env, desktop, fmt.Sprint("kaiwu://quest/", quest.ID))
+	bundle := filepath.Join(s.user, "my evidence.zip")
+	s.answerDialog("Export the evidence", "Save", bundle)
+	s.Eventually("the saved file", func() bool {
+		_, err := os.Stat(bundle)
+		return err == nil
+	})
+	run(t, s.Env, desktop, "audit", "verify", bundle)
+	quit()
 }
 
 func TestWorkGoesOnAfterTheWindowClosesWithTheLoginShellsTools(t *testing.T) {
