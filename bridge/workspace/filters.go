@@ -25,13 +25,8 @@ func (d *delivery) filtersIn(ctx context.Context, tree string, changes []git.Cha
 	if len(changes) == 0 || len(d.repository.FilterNames()) == 0 {
 		return map[string]string{}, nil
 	}
-	// With no files in the work tree, git reads attributes from the index.
-	empty := filepath.Join(d.store.Path, "empty")
-	reader := d.store.Lend(d.repository).In(empty, filepath.Join(d.store.Path, "attributes-index"))
-	if err := os.MkdirAll(empty, 0o700); err != nil {
-		return nil, err
-	}
-	if err := reader.Do(ctx, "read-tree", tree); err != nil {
+	reader, err := d.store.AttributesOf(ctx, tree)
+	if err != nil {
 		return nil, err
 	}
 	return d.repository.Filters(ctx, reader, git.Paths(changes))

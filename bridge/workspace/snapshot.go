@@ -186,7 +186,7 @@ func (w *Workspace) agentsShare(ctx context.Context, final string, withheld []st
 	edited := git.ByPath(bySetup)
 	byBoth := func(change git.Change) bool { return edited[change.Path].New.IsFile() && change.New.IsFile() }
 	if slices.ContainsFunc(changes, byBoth) {
-		merged, conflicts, err := w.store.Merge(ctx, w.afterSetup, w.start, final)
+		merged, conflicts, err := w.store.MergeLines(ctx, w.afterSetup, w.start, final)
 		if err != nil {
 			return "", err
 		}

@@ -139,17 +139,12 @@ func (r Runner) Filtered(ctx context.Context, filter string) ([]string, error) {
 // Filters maps each path that the user's own git would filter to the filter's
 // name. The attributes are those that runner sees.
 func (r *Repository) Filters(ctx context.Context, runner Runner, paths []string) (map[string]string, error) {
-	filters := map[string]string{}
 	names := r.FilterNames()
 	if len(paths) == 0 || len(names) == 0 {
-		return filters, nil
+		return map[string]string{}, nil
 	}
-	fields, err := runner.List(ctx, paths, "check-attr", "-z", "--stdin", "filter")
-	for i := 0; i+2 < len(fields); i += 3 {
-		if name := fields[i+2]; slices.Contains(names, name) {
-			filters[fields[i]] = name
-		}
-	}
+	filters, err := runner.attribute(ctx, "filter", paths)
+	maps.DeleteFunc(filters, func(_, name string) bool { return !slices.Contains(names, name) })
 	return filters, err
 }
 

@@ -47,6 +47,7 @@ type Store struct {
 	Runner
 	Path   string
 	Format Format
+	source *Repository
 }
 
 // Isolated runs git in dir with no configuration of the user or the system.
@@ -62,7 +63,7 @@ func NewStore(path string, source *Repository) (*Store, error) {
 		Set("core.fsync", "none", "core.looseCompression", "1", "core.quotePath", "false",
 			"merge.directoryRenames", "false", "checkout.workers", "0", "index.skipHash", "true")
 	runner.Held = source.Held
-	return &Store{runner, path, source.Format}, Borrow(path, source, "ref: refs/heads/none", "\tbare = true\n")
+	return &Store{runner, path, source.Format, source}, Borrow(path, source, "ref: refs/heads/none", "\tbare = true\n")
 }
 
 // Borrow writes a git directory that has the objects of source and nothing

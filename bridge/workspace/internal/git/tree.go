@@ -133,12 +133,25 @@ func (s *Store) Overlay(ctx context.Context, tree string, changes []Change) (str
 	return git.Run(ctx, "write-tree")
 }
 
-// Merge joins the ways from base to ours and to theirs. Where it names
-// conflicts, the tree holds markers.
-func (s *Store) Merge(ctx context.Context, base, ours, theirs string) (tree string, conflicts []string, err error) {
+// merge joins the ways from base to ours and to theirs, by the attributes of
+// ours. Where it names conflicts, the tree holds markers.
+func (s *Store) merge(ctx context.Context, base, ours, theirs string) (tree string, conflicts []string, err error) {
 	if base == ours {
 		return theirs, nil, nil
 	}
+	merger, err := s.merger(ctx, ours, theirs)
+	if err != nil {
+		return "", nil, err
+	}
+	return s.mergeWith(ctx, merger, base, ours, theirs)
+}
+
+// MergeLines merges by lines, whatever the attributes say.
+func (s *Store) MergeLines(ctx context.Context, base, ours, theirs string) (tree string, conflicts []string, err error) {
+	return s.mergeWith(ctx, s.Runner, base, ours, theirs)
+}
+
+func (s *Store) mergeWith(ctx context.Context, merger Runner, base, ours, theirs string) (tree string, conflicts []string, err error) {
 	// Before git 2.40, only ancestry can tell merge-tree the base.
 	root, err := s.Commit(ctx, base, "Base")
 	if err != nil {
@@ -152,7 +165,7 @@ func (s *Store) Merge(ctx context.Context, base, ours, theirs string) (tree stri
 		}
 		args = append(args, commit)
 	}
-	fields, err := s.List(ctx, nil, args...)
+	fields, err := merger.List(ctx, nil, args...)
 	switch {
 	case Exited(err, 129):
 		return "", nil, fmt.Errorf("merging needs git 2.38 or later: %w", err)
@@ -175,7 +188,7 @@ func (s *Store) Apply(ctx context.Context, base, result, onto string) (tree stri
 	if base == result {
 		return onto, nil, nil
 	}
-	tree, conflicts, err = s.Merge(ctx, base, onto, result)
+	tree, conflicts, err = s.merge(ctx, base, onto, result)
 	if err == nil || Killed(err) {
 		return tree, conflicts, err
 	}
@@ -198,7 +211,7 @@ func (s *Store) Replay(ctx context.Context, changes []Change, onto string) (tree
 	if err != nil {
 		return "", nil, err
 	}
-	return s.Merge(ctx, base, onto, result)
+	return s.merge(ctx, base, onto, result)
 }
 
 // Name lists the first few paths for a message.
