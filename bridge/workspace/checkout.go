@@ -154,7 +154,7 @@ func (c *checkout) survey(ctx context.Context) (present map[string]git.Entry, er
 	if err := c.scratch.Do(ctx, "read-tree", c.d.Parent); err != nil {
 		return nil, err
 	}
-	tree, err := c.scratch.Record(ctx, gone, there)
+	tree, refused, err := c.scratch.Record(ctx, gone, there)
 	if err != nil {
 		return nil, err
 	}
@@ -171,6 +171,10 @@ func (c *checkout) survey(ctx context.Context) (present map[string]git.Entry, er
 	}
 	for _, edit := range edits {
 		present[edit.Path] = edit.New
+	}
+	// What git cannot store is the user's own, and equals no entry of a tree.
+	for _, name := range refused.All() {
+		present[name] = git.Entry{Mode: git.ModeFile}
 	}
 	return present, err
 }

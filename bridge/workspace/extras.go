@@ -123,17 +123,3 @@ func (w *Workspace) fillSubmodule(ctx context.Context, source *git.Repository, n
 	}
 	return w.fillSubmodules(ctx, source, name, entries)
 }
-
-// noteSubmoduleEdits tells the reviewer of edits that a result cannot carry,
-// since they belong to another repository.
-func (w *Workspace) noteSubmoduleEdits() {
-	var edited []string
-	for _, name := range w.submodule {
-		if stamp, err := stampOf(filepath.Join(w.Dir, name)); err != nil || stamp.Changed >= w.known.since {
-			edited = append(edited, name)
-		}
-	}
-	if len(edited) > 0 {
-		w.note("submodule_edited", "The agent edited submodules, which are other repositories. The checks see these edits, but the result lacks them: %s.", git.Name(edited))
-	}
-}

@@ -99,7 +99,7 @@ func TestAgentCannotMakeTheHostRunOrReadAnything(t *testing.T) {
 	require.Equal(t, []string{
 		"added .gitattributes", "modified a", "added dir", "deleted dir/f", "added linked/.gitignore", "added nested/file", "deleted pipe",
 	}, a.summary())
-	require.Equal(t, []string{"index_unreadable"}, noteCodes(a.Notes))
+	require.Equal(t, []string{"index_unreadable", "left_out", "left_out"}, noteCodes(a.Notes))
 }
 
 func TestOversizedChangeIsRefusedWithNoEvidence(t *testing.T) {

@@ -111,12 +111,14 @@ type scan struct {
 	changed []entry
 	bytes   int64
 	ignored map[string]bool
+	leftOut map[obstacle][]string
+	refused git.Refused
 }
 
 // run walks level by level. It enters a new folder only when git has said that
 // it is not ignored, so a node_modules costs nothing.
 func (s *scan) run(ctx context.Context) error {
-	s.seen, s.ignored = make(map[string]bool, len(s.known.files)), map[string]bool{}
+	s.seen, s.ignored, s.leftOut = make(map[string]bool, len(s.known.files)), map[string]bool{}, map[obstacle][]string{}
 	var unknown []entry
 	for folders := []string{"."}; len(folders) > 0; {
 		found, err := s.list(ctx, folders)
@@ -159,10 +161,19 @@ func (s *scan) classify(file entry) verdict {
 		s.rules = append(s.rules, file.path)
 	}
 	old, tracked := s.known.files[file.path]
-	switch {
+	switch obstacle := s.known.obstacle(file); {
+	case obstacle != none && file.stamp.Changed < s.known.since:
+		return pass
+	case obstacle == gitDirectory:
+		if file.path == ".git" || s.known.inSubmodule(file.path) {
+			return pass
+		}
+		return take
+	case obstacle != none:
+		return ask
 	case file.kind == unix.S_IFDIR && s.known.submodules[file.path]:
 		s.seen[file.path] = true
-		return pass
+		return take
 	case file.kind == unix.S_IFDIR:
 		if s.known.folders[file.path] || s.added[file.path] {
 			return take
@@ -184,7 +195,9 @@ func (s *scan) classify(file entry) verdict {
 // take keeps the files as changed, and returns the folders.
 func (s *scan) take(wanted []entry) (folders []string) {
 	for _, file := range wanted {
-		if file.kind == unix.S_IFDIR {
+		if obstacle := s.known.obstacle(file); obstacle != none {
+			s.leftOut[obstacle] = append(s.leftOut[obstacle], file.path)
+		} else if file.kind == unix.S_IFDIR {
 			folders = append(folders, file.path)
 		} else {
 			s.changed, s.bytes = append(s.changed, file), s.bytes+file.size
@@ -211,8 +224,6 @@ func (s *scan) list(ctx context.Context, folders []string) ([]entry, error) {
 	return slices.Concat(lists...), nil
 }
 
-// listOne leaves out what a commit cannot hold: git directories, FIFOs,
-// sockets and devices.
 func (s *scan) listOne(folder string) ([]entry, error) {
 	dir, err := s.root.OpenFile(folder, os.O_RDONLY|unix.O_DIRECTORY, 0)
 	if err != nil {
@@ -231,9 +242,7 @@ func (s *scan) listOne(folder string) ([]entry, error) {
 			return nil, &fs.PathError{Op: "stat", Path: prefix + name, Err: err}
 		}
 		kind := uint32(stat.Mode) & unix.S_IFMT //nolint:unconvert // It has 16 bits on macOS.
-		if (kind == unix.S_IFREG || kind == unix.S_IFDIR || kind == unix.S_IFLNK) && !strings.EqualFold(name, ".git") {
-			entries = append(entries, entry{prefix + name, kind, stat.Size, stamp(&stat)})
-		}
+		entries = append(entries, entry{prefix + name, kind, stat.Size, stamp(&stat)})
 	}
 	return entries, nil
 }
@@ -274,14 +283,16 @@ func (s *scan) copy(file entry) error {
 		return disk.CopyLink(s.root, file.path, target)
 	}
 	err := disk.Copy(s.root, file.path, target)
-	if errors.Is(err, fs.ErrPermission) && s.root.Chmod(file.path, 0o644) == nil {
-		return disk.Copy(s.root, file.path, target)
+	if errors.Is(err, fs.ErrPermission) {
+		if info, statErr := s.root.Lstat(file.path); statErr == nil && s.root.Chmod(file.path, info.Mode()|0o600) == nil {
+			return disk.Copy(s.root, file.path, target)
+		}
 	}
 	return err
 }
 
 // record copies the changed files to the stage, and returns the new tree.
-func (s *scan) record(ctx context.Context, old string) (string, error) {
+func (s *scan) record(ctx context.Context, old string) (tree string, err error) {
 	var gone, present []string
 	for name := range s.known.files {
 		if !s.seen[name] {
@@ -301,5 +312,6 @@ func (s *scan) record(ctx context.Context, old string) (string, error) {
 		return "", err
 	}
 	slices.Sort(present)
-	return s.stage.Record(ctx, gone, present)
+	tree, s.refused, err = s.stage.Record(ctx, gone, present)
+	return tree, err
 }

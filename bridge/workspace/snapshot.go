@@ -120,7 +120,7 @@ func (w *Workspace) Result(ctx context.Context, dir string, placeholders []strin
 	if tree, err = w.keepPointers(ctx, tree); err != nil {
 		return protocol.Change{}, err
 	}
-	w.noteSubmoduleEdits()
+	w.noteLeftOut(s)
 	return writeEvidence(ctx, w.store, dir, w.base, tree)
 }
 

@@ -121,7 +121,11 @@ func freeze(ctx context.Context, home protocol.Home, request protocol.Repository
 	if err := recorder.Do(ctx, "read-tree", base); err != nil {
 		return snapshot, err
 	}
-	tree, err := recorder.Record(ctx, gone, present)
+	tree, refused, err := recorder.Record(ctx, gone, present)
+	if names := refused.All(); len(names) > 0 {
+		return snapshot, problem("unstorable", "Mend or remove those files, or leave your uncommitted work out.",
+			"Git refuses the name or the working-tree-encoding of %s.", git.Name(names))
+	}
 	if err != nil || tree == base {
 		return snapshot, err
 	}

@@ -35,6 +35,7 @@ export const results = {
       'Ignored files that the agent added are not in the result',
       '智能体添加的被忽略文件未包含在结果中',
     ],
+    left_out: ['The result lacks files that git cannot store', '结果中缺少 git 无法存储的文件'],
     lfs_missing: ['Some LFS files are not downloaded', '部分 LFS 文件尚未下载'],
     no_partial_result: ['The partial diff was lost', '未能保留部分差异'],
     read_path_hidden: ['A path stays hidden from the sandbox', '某个路径仍对沙箱隐藏'],

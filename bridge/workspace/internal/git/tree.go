@@ -104,16 +104,58 @@ func (r Runner) Stage(ctx context.Context, format Format, changes []Change) erro
 	return err
 }
 
+// Refused lists the files that git would not store.
+type Refused struct {
+	// Names are those that could pass for git's own, such as git~1, or that may be no link.
+	Names []string
+	// Encodings do not fit their working-tree-encoding.
+	Encodings []string
+}
+
+// All lists both kinds.
+func (r Refused) All() []string { return slices.Concat(r.Names, r.Encodings) }
+
 // Record brings the index up to date with files that are gone from the work
-// tree or present in it, and returns the index's tree.
-func (r Runner) Record(ctx context.Context, gone, present []string) (string, error) {
+// tree or present in it, and returns the index's tree. A refused file stays
+// there as it was.
+func (r Runner) Record(ctx context.Context, gone, present []string) (tree string, refused Refused, err error) {
 	if err := r.ForEach(ctx, gone, "update-index", "--force-remove"); err != nil {
-		return "", err
+		return "", refused, err
 	}
-	if err := r.ForEach(ctx, present, "update-index", "--add", "--replace"); err != nil {
-		return "", err
+	if err := r.add(ctx, present, &refused); err != nil {
+		return "", refused, err
 	}
-	return r.Run(ctx, "write-tree")
+	tree, err = r.Run(ctx, "write-tree")
+	return tree, refused, err
+}
+
+func (r Runner) add(ctx context.Context, paths []string, refused *Refused) error {
+	if len(paths) == 0 {
+		return nil
+	}
+	report, err := r.Feed(ctx, strings.Join(paths, "\x00")+"\x00", "update-index", "--add", "--replace", "--verbose", "-z", "--stdin")
+	switch half := len(paths) / 2; {
+	case Exited(err, 128) && half > 0:
+		// Git gives up on all files for the sake of one.
+		if err := r.add(ctx, paths[:half], refused); err != nil {
+			return err
+		}
+		return r.add(ctx, paths[half:], refused)
+	case Exited(err, 128) && Said(err, "encod"):
+		refused.Encodings = append(refused.Encodings, paths[0])
+		return nil
+	case err != nil:
+		return err
+	}
+	// A name that git refuses is no failure to it: it only goes unreported.
+	report += "\n"
+	for _, path := range paths {
+		var added bool
+		if report, added = strings.CutPrefix(report, "add '"+path+"'\n"); !added {
+			refused.Names = append(refused.Names, path)
+		}
+	}
+	return nil
 }
 
 // Overlay returns tree with the New side of each change put over it.
