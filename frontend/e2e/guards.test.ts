@@ -92,6 +92,9 @@ test('terms that change under the reader, and high risk, each need a second step
   await click('Close')
 
   await field('Start at').fill('2099-01-01T09:00')
+  await click('Clear')
+  await button('Approve and run').waitFor()
+  await field('Start at').fill('2099-01-01T09:00')
   await click('Approve for later')
   expect(await button('Approve and run', dialog()).isDisabled()).toBe(true)
   await dialog().getByRole('textbox').fill(String(id))

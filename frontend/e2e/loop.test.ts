@@ -15,6 +15,8 @@ test('the first run leads from nothing to an accepted demo', async () => {
   await click('Accept', dialog())
   await status('Accepted')
   expect((await server.call('GET /v1/quests/1')).decision?.delivery?.commit).toMatch(/^[0-9a-f]{40}$/)
+  await click('Start with your own code')
+  await see('A project is a git repository on this machine')
 })
 
 test('a Quest is created, approved, watched, commented on, retried and accepted', async () => {

@@ -13,6 +13,11 @@ export const setup = {
       '示例仓库、真实的执行器和脚本模型，无需密钥。',
     ],
     tryDemo: ['Try the demo', '体验演示'],
+    afterDemo: [
+      'That was the demo. Your own code needs a repository and a key.',
+      '演示到此结束。要处理你自己的代码，还需要仓库和密钥。',
+    ],
+    useOwn: ['Start with your own code', '从你自己的代码开始'],
     own: ['Or start with your own code', '或从你自己的代码开始'],
     repository: ['Pick a repository', '选择仓库'],
     harness: ['Set up {{harness}}', '准备 {{harness}}'],

@@ -8,6 +8,7 @@ import type { Harness } from '@/api/types'
 import { formatList } from '@/lib/format'
 import { overlay } from '@/lib/overlay'
 import { href, navigate } from '@/lib/route'
+import { useSaved } from '@/lib/store'
 import { Action, Button } from '@/ui/Button'
 import { Hint } from '@/ui/Fields'
 import { Column, Page } from '@/ui/Page'
@@ -34,8 +35,14 @@ export function FirstRun() {
 }
 
 function Paths({ dsh }: { dsh: Harness }) {
-  const projects = useProjects().data ?? []
-  const demo = useChange(() => answer(api.POST('/v1/demo')), { done: ({ id }) => navigate(href(`/quests/${id}`)) })
+  const [samples, setSamples] = useSaved<string[]>('samples', [])
+  const projects = useProjects().data?.filter(({ slug }) => !samples.includes(slug)) ?? []
+  const demo = useChange(() => answer(api.POST('/v1/demo')), {
+    done: ({ id, project }) => {
+      setSamples([...samples, project])
+      navigate(href(`/quests/${id}`))
+    },
+  })
   const preparation = usePreparation(dsh)
   const [demoAsked, setDemoAsked] = useState(false)
   const forDemo = { ...preparation, start: (node = false) => preparation.start(node, () => demo.mutate()) }

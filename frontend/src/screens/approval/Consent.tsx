@@ -1,4 +1,6 @@
+import clsx from 'clsx'
 import { t } from 'i18next'
+import { X } from 'lucide-react'
 import { Fragment, useState } from 'react'
 import { Problem } from '@/api/problem'
 import { useHarnesses, useHarnessLabel } from '@/api/queries'
@@ -110,15 +112,22 @@ export function ScheduleFields({ value, onChange, cards }: ScheduleProps) {
       <div className="grid grid-cols-[repeat(auto-fit,minmax(13rem,1fr))] gap-3">
         {(['start_at', 'expires_at'] as const).map((name) => (
           <Field key={name} label={t(`approval.${name}`)} hint={t(`approval.${name}_hint`)}>
-            <Input
-              type="datetime-local"
-              max="9999-12-31T23:59"
-              value={value[name] === HALF_TYPED ? '' : (value[name] ?? '')}
-              onChange={(local) => onChange({ [name]: local })}
-              onKeyUp={({ currentTarget: input }) =>
-                onChange({ [name]: input.validity.badInput ? HALF_TYPED : input.value })
-              }
-            />
+            <div className="flex items-center gap-1">
+              <Input
+                type="datetime-local"
+                max="9999-12-31T23:59"
+                // WebKit shows today's date in an empty one.
+                className={clsx('control', !value[name] && 'not-focus-within:[&::-webkit-datetime-edit]:opacity-0')}
+                value={value[name] === HALF_TYPED ? '' : (value[name] ?? '')}
+                onChange={(local) => onChange({ [name]: local })}
+                onKeyUp={({ currentTarget: input }) =>
+                  onChange({ [name]: input.validity.badInput ? HALF_TYPED : input.value })
+                }
+              />
+              {value[name] && value[name] !== HALF_TYPED && (
+                <Button look="quiet" icon={X} label={t('projects.clear')} onClick={() => onChange({ [name]: '' })} />
+              )}
+            </div>
           </Field>
         ))}
         {cards.some(({ terms }) => terms.checks.length > 0) && (

@@ -26,6 +26,17 @@ export function Situation({ quest, run, open }: { quest: Quest; run?: Run; open:
       className="max-h-[45%] shrink-0 space-y-2 overflow-y-auto border-b px-4 py-3 outline-none empty:hidden"
     >
       {decision && <Decided decision={decision} />}
+      {decision && quest.origin.kind === 'demo' && (
+        <Notice
+          tone="accent"
+          title={t('start.afterDemo')}
+          actions={
+            <Button look="primary" onClick={() => navigate(href('/start'))}>
+              {t('start.useOwn')}
+            </Button>
+          }
+        />
+      )}
       {waiting && waiting.code !== 'ready' && (
         <Notice
           icon={Clock}
