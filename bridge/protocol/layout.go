@@ -33,7 +33,8 @@ func DefaultHome() (Home, error) {
 		return "", fmt.Errorf("find the data folder (set KAIWU_HOME): %w", err)
 	}
 	if runtime.GOOS == "darwin" {
-		return Home(filepath.Join(user, "Library", "Application Support", "KAIWU")), nil
+		// Not Application Support: attempts work in here, and a space breaks many builds.
+		return Home(filepath.Join(user, "Library", "KAIWU")), nil
 	}
 	return Home(filepath.Join(user, ".local", "share", "kaiwu")), nil
 }

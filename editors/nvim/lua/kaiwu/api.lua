@@ -27,7 +27,7 @@ local function data_folder()
   if (vim.env.KAIWU_HOME or '') ~= '' then
     return vim.env.KAIWU_HOME
   elseif uv.os_uname().sysname == 'Darwin' then
-    return uv.os_homedir() .. '/Library/Application Support/KAIWU'
+    return uv.os_homedir() .. '/Library/KAIWU'
   end
   local data = vim.env.XDG_DATA_HOME or ''
   return (data:sub(1, 1) == '/' and data or uv.os_homedir() .. '/.local/share') .. '/kaiwu'
