@@ -153,7 +153,7 @@ func (s *site) makeTemp() (sandbox.Mount, error) {
 // spec is what every start has in common. Later variables win over earlier ones.
 func (s *site) spec(args []string, temp sandbox.Mount, write bool, variables ...map[string]string) sandbox.Spec {
 	env := maps.Clone(s.env)
-	env["TMPDIR"] = temp.Path
+	maps.Copy(env, sandbox.Variables(s.home.Path, temp.Path))
 	for _, more := range slices.Insert(variables, 0, s.terms.Env) {
 		maps.Copy(env, more)
 	}

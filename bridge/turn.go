@@ -7,6 +7,7 @@ import (
 	"fmt"
 	"io"
 	"os"
+	"strconv"
 	"strings"
 	"time"
 
@@ -150,6 +151,12 @@ func (s *site) harnessSpec(turn *turn, model *sandbox.Port) (spec sandbox.Spec, 
 		mounts, own["NODE_COMPILE_CACHE"] = append(mounts, mount), mount.Path
 	}
 	spec = s.spec(turn.launch.Args, temp, turn.write, own, turn.launch.Env)
+	if turn.launch.PortFlag != "" {
+		if spec.OwnPort, err = sandbox.SparePort(); err != nil {
+			return spec, "", err
+		}
+		spec.Args = append(spec.Args, turn.launch.PortFlag, strconv.Itoa(spec.OwnPort))
+	}
 	spec.Dir = cmp.Or(turn.launch.Dir, spec.Dir)
 	spec.Mounts, spec.Ports = append(spec.Mounts, mounts...), append(spec.Ports, model)
 	return spec, state.Host, errors.Join(configErr, stateErr, s.hide(&spec, turn.launch.Hidden))

@@ -76,6 +76,9 @@ type Launch struct {
 	// Env adds to the sandbox's environment, which already has PATH, HOME, the
 	// proxy variables and the project's own. It wins over those.
 	Env map[string]string
+	// PortFlag is for a harness that calls a server of its own on loopback: this
+	// option ends Args, with the one port that every sandbox allows for that.
+	PortFlag string
 	// Dir is where the program starts, if not in Task.Dir.
 	Dir string
 	// Files go to Task.Config and StateFiles to Task.State, by relative path.

@@ -40,6 +40,12 @@ func Place(name, _ string) string { return filepath.Join("/kaiwu", name) }
 // TempPlace is Place for the temp folder.
 func TempPlace(string) string { return "/tmp" }
 
+// Variables are what a command needs in this kind of sandbox.
+func Variables(_, temp string) map[string]string { return map[string]string{"TMPDIR": temp} }
+
+// spelled has nothing to do where a path has one spelling.
+func spelled(path string) string { return path }
+
 // Program finds the program that confines.
 func Program() (string, error) {
 	path, err := exec.LookPath("bwrap")
@@ -192,7 +198,7 @@ func takeCharge(int) (sweep func(), err error) {
 	return func() {}, unix.Prctl(unix.PR_SET_DUMPABLE, 0, 0, 0, 0)
 }
 
-func afterExit(int) {}
+func afterExit(Spec, int) {}
 
 // Remedy says how to mend a sandbox that did not start on this machine.
 func Remedy() string { return remedy(os.DirFS("/proc/sys")) }

@@ -12,6 +12,8 @@ type Port struct {
 	accepted chan net.Conn
 	closed   chan struct{}
 	closing  sync.Once
+	// held says that the bridge listens at this number on the host's loopback.
+	held bool
 }
 
 func loopback(port int) *net.TCPAddr { return &net.TCPAddr{IP: net.IPv4(127, 0, 0, 1), Port: port} }
@@ -33,12 +35,23 @@ func NewPort(number int) (*Port, error) {
 		return nil, err
 	}
 	port := PortAt(listener.Addr().(*net.TCPAddr).Port)
+	port.held = true
 	go port.collect(listener)
 	go func() {
 		<-port.closed
 		listener.Close()
 	}()
 	return port, nil
+}
+
+// SparePort returns a number that nothing on the host's loopback uses. Where a
+// sandbox shares that loopback, a program cannot pick a port for itself.
+func SparePort() (int, error) {
+	listener, err := net.ListenTCP("tcp4", loopback(0))
+	if err != nil {
+		return 0, err
+	}
+	return listener.Addr().(*net.TCPAddr).Port, listener.Close()
 }
 
 // URL is the port's address inside the sandbox.

@@ -41,6 +41,8 @@ type Spec struct {
 	View   *View
 	Mounts []Mount
 	Ports  []*Port
+	// OwnPort is where the command may serve and call itself: see SparePort.
+	OwnPort int
 	// Online says that some host is approved, so certificates get checked.
 	Online bool
 	Stdin  *os.File
@@ -157,7 +159,7 @@ func launch(ctx context.Context, spec Spec, control *os.File, output io.Writer) 
 		err := command.Start()
 		if started <- err; err == nil {
 			_ = command.Wait()
-			afterExit(command.Process.Pid)
+			afterExit(spec, command.Process.Pid)
 			close(exited)
 		}
 	}()

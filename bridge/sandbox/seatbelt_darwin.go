@@ -1,11 +1,16 @@
 package sandbox
 
 import (
+	"crypto/sha256"
 	"errors"
+	"fmt"
 	"os"
 	"path/filepath"
 	"strings"
 	"syscall"
+	"unsafe"
+
+	"golang.org/x/sys/unix"
 )
 
 // Nests says that a harness's own sandbox can start inside this one.
@@ -28,8 +33,42 @@ func Place(_, host string) string {
 	return real
 }
 
-// TempPlace is Place for the temp folder.
-func TempPlace(host string) string { return Place("", host) }
+// TempPlace is Place for the temp folder. It is a link for as long as the sandbox
+// lasts: the folder's own path would leave no room for the name of a socket.
+func TempPlace(host string) string {
+	return fmt.Sprintf("/private/tmp/kaiwu-%.8x", sha256.Sum256([]byte(host)))
+}
+
+// Variables are what a command needs in this kind of sandbox.
+func Variables(home, temp string) map[string]string { return SeatbeltVariables(home, temp) }
+
+// pathBuffer is called through a variable, so that its result is on the heap,
+// where it stays put while the kernel has its address.
+var pathBuffer = func() *[unix.PathMax]byte { return new([unix.PathMax]byte) }
+
+// spelled returns a path with no links as the disk spells it. Rules are matched
+// and compared as text, yet case, Unicode form and /System/Volumes/Data all give
+// a file other spellings.
+func spelled(path string) string {
+	var status unix.Stat_t
+	if unix.Lstat(path, &status) != nil {
+		return path
+	}
+	// Of a file with several names, the kernel may give any.
+	if kind := status.Mode & unix.S_IFMT; kind != unix.S_IFDIR && (kind != unix.S_IFREG || status.Nlink > 1) {
+		return filepath.Join(spelled(filepath.Dir(path)), filepath.Base(path))
+	}
+	descriptor, err := unix.Open(path, unix.O_EVTONLY|unix.O_CLOEXEC, 0)
+	if err != nil {
+		return path
+	}
+	defer unix.Close(descriptor)
+	buffer := pathBuffer()
+	if _, err := unix.FcntlInt(uintptr(descriptor), unix.F_GETPATH, int(uintptr(unsafe.Pointer(buffer)))); err != nil {
+		return path
+	}
+	return unix.ByteSliceToString(buffer[:])
+}
 
 // Program finds the program that confines.
 func Program() (string, error) {
@@ -59,8 +98,14 @@ func confinement(spec Spec) ([]string, []*os.File, error) {
 	mounts := spec.Mounts
 	spec.Mounts = nil
 	for _, mount := range mounts {
-		if mount.Host = Place("", mount.Host); mount.Host != mount.Path {
-			return nil, nil, errors.New("Seatbelt cannot show a folder at another path: " + mount.Path)
+		linked := mount.Path == TempPlace(mount.Host)
+		if mount.Host = Place("", mount.Host); linked {
+			err = os.Symlink(mount.Host, mount.Path)
+		} else if mount.Host == "" || mount.Host != mount.Path {
+			err = errors.New("Seatbelt cannot show a folder at another path: " + mount.Path)
+		}
+		if err != nil {
+			return nil, nil, err
 		}
 		spec.Mounts = append(spec.Mounts, mount)
 	}
@@ -83,7 +128,14 @@ func takeCharge(bridge int) (sweep func(), err error) {
 }
 
 // afterExit ends what is left if the command killed its supervisor.
-func afterExit(group int) { _ = syscall.Kill(-group, syscall.SIGKILL) }
+func afterExit(spec Spec, group int) {
+	_ = syscall.Kill(-group, syscall.SIGKILL)
+	for _, mount := range spec.Mounts {
+		if mount.Path == TempPlace(mount.Host) {
+			_ = os.Remove(mount.Path)
+		}
+	}
+}
 
 // Remedy says how to mend a sandbox that did not start on this machine.
 func Remedy() string {

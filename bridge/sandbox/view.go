@@ -171,5 +171,5 @@ func resolve(path string) (string, map[string]string) {
 		links[next], rest = target, append(strings.Split(target, "/"), rest...)
 		followed++
 	}
-	return real, links
+	return spelled(real), links
 }

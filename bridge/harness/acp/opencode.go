@@ -59,6 +59,7 @@ func launchOpencode(task harness.Task) harness.Launch {
 	}
 	return harness.Launch{
 		Args: slices.Concat([]string{"/bin/sh", "-c", startOpencode, task.Config}, task.Command, []string{"acp", "--pure"}), Env: env,
+		PortFlag: "--port",
 		// It runs a repository's plugins in spite of --pure and of its variables.
 		Hidden: []string{".opencode", "opencode.json", "opencode.jsonc"},
 		Files:  map[string]string{".gitignore": "", "opencode.json": `{"$schema":"https://opencode.ai/config.json"}`},
