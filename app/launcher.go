@@ -13,6 +13,7 @@ import (
 	"os/exec"
 	"path/filepath"
 	"runtime"
+	"strings"
 	"syscall"
 	"time"
 
@@ -31,7 +32,12 @@ func (a *App) bridgeEnvironment() []string {
 	if path := a.Settings().Path; path != "" {
 		env = append(env, "PATH="+path)
 	}
-	return env
+	// A project that was removed still holds what was accepted.
+	var roots []string
+	for _, project := range a.catalog.Load().projects {
+		roots = append(roots, project.Root)
+	}
+	return append(env, protocol.ProjectsVariable+"="+strings.Join(roots, "\n"))
 }
 
 // ownSession keeps a terminal's Ctrl-C, and its closing, away from a child.

@@ -8,6 +8,7 @@ import (
 	"strings"
 	"sync"
 
+	"kaiwu/bridge/hostpath"
 	"kaiwu/bridge/protocol"
 	"kaiwu/bridge/runtimes"
 	"kaiwu/bridge/sandbox"
@@ -45,9 +46,13 @@ func doctor(ctx context.Context, targets []protocol.Target, _ func(protocol.Prog
 
 func checkGit(ctx context.Context) protocol.Finding {
 	finding := protocol.Finding{Code: "git", Title: "Git 2.38 or later"}
-	git := exec.CommandContext(ctx, "git", "--version")
-	git.Env = protocol.HostEnvironment()
-	output, err := git.Output()
+	var output []byte
+	program, err := hostpath.New().Find("git")
+	if err == nil {
+		git := exec.CommandContext(ctx, program, "--version")
+		git.Env = append(protocol.HostEnvironment(), hostpath.New().Variable())
+		output, err = git.Output()
+	}
 	var major, minor int
 	_, _ = fmt.Sscanf(string(output), "git version %d.%d", &major, &minor)
 	if finding.OK, finding.Detail = major > 2 || major == 2 && minor >= 38, strings.TrimSpace(string(output)); err != nil {

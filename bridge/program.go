@@ -12,6 +12,7 @@ import (
 	"syscall"
 
 	"kaiwu/bridge/harness"
+	"kaiwu/bridge/hostpath"
 	"kaiwu/bridge/protocol"
 	"kaiwu/bridge/runtimes"
 	"kaiwu/bridge/sandbox"
@@ -48,7 +49,7 @@ func findProgram(ctx context.Context, target protocol.Target) (*program, error) 
 		if p.runtime, found = runtimes.Locate(preset.Harness); !found {
 			return nil, unverified("Run `kaiwu harness install "+target.Harness+"`.", "%s is not installed", target.Harness)
 		}
-	} else if start, err = exec.LookPath(target.Command[0]); err != nil || !filepath.IsAbs(start) {
+	} else if start, err = findCommand(target.Command[0]); err != nil || !filepath.IsAbs(start) {
 		return nil, unverified("Install it, or give its full path with `kaiwu harness set "+target.Harness+"`.",
 			"%s's command %q is not a program on this machine", target.Harness, target.Command[0])
 	} else if p.runtime.Program, err = filepath.EvalSymlinks(start); err != nil {
@@ -70,6 +71,15 @@ func findProgram(ctx context.Context, target protocol.Target) (*program, error) 
 		p.command = append(p.command, target.Command[1:]...)
 	}
 	return p, nil
+}
+
+// findCommand takes a path as the user gave it, even into a project: the
+// approval names it, and a harness runs only in the sandbox.
+func findCommand(name string) (string, error) {
+	if strings.Contains(name, "/") {
+		return exec.LookPath(name)
+	}
+	return hostpath.New().Find(name)
 }
 
 func unverified(remedy, format string, args ...any) error {

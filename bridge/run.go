@@ -58,6 +58,7 @@ func Run(ctx context.Context, dir string) error {
 		return err
 	}
 	if _, preset, _ := adapterFor(d.approval.Run.Target); !d.launched {
+		_ = os.Setenv(protocol.ProjectsVariable, d.approval.Terms.Repository.Root)
 		for _, variable := range preset.KeyVariables {
 			key = cmp.Or(key, os.Getenv(variable))
 			_ = os.Unsetenv(variable)

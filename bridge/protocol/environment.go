@@ -6,6 +6,10 @@ import (
 	"strings"
 )
 
+// ProjectsVariable tells a bridge the root of each project, one a line. It takes
+// no program for the host from their work trees.
+const ProjectsVariable = "KAIWU_PROJECTS"
+
 var hostVariables = strings.Fields(`
 	PATH HOME USER LOGNAME SHELL LANG TZ TMPDIR EMAIL
 	HTTP_PROXY HTTPS_PROXY ALL_PROXY NO_PROXY http_proxy https_proxy all_proxy no_proxy

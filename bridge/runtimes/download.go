@@ -17,6 +17,7 @@ import (
 	"strings"
 	"time"
 
+	"kaiwu/bridge/hostpath"
 	"kaiwu/bridge/outbound"
 	"kaiwu/bridge/protocol"
 )
@@ -83,8 +84,13 @@ func fetchNode(ctx context.Context, dir string, progress func(protocol.Progress)
 	if hex.EncodeToString(hash.Sum(nil)) != sum {
 		return fmt.Errorf("%s does not match its checksum in SHASUMS256.txt", name)
 	}
-	unpack := exec.CommandContext(ctx, "tar", "-xzf", archive.Name(), "-C", dir, "--strip-components=1", "--no-same-owner")
-	unpack.Env = []string{"PATH=" + os.Getenv("PATH")}
+	guard := hostpath.New()
+	tar, err := guard.Find("tar")
+	if err != nil {
+		return err
+	}
+	unpack := exec.CommandContext(ctx, tar, "-xzf", archive.Name(), "-C", dir, "--strip-components=1", "--no-same-owner")
+	unpack.Env = []string{guard.Variable()}
 	if output, err := unpack.CombinedOutput(); err != nil {
 		return fmt.Errorf("unpack %s: %w: %s", name, err, output)
 	}

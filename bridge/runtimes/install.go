@@ -13,6 +13,7 @@ import (
 
 	"github.com/go-json-experiment/json"
 
+	"kaiwu/bridge/hostpath"
 	"kaiwu/bridge/protocol"
 )
 
@@ -121,7 +122,7 @@ func runNPM(ctx context.Context, dir string, node Node, fetched func()) error {
 	// Flags outrank the user's .npmrc, which still chooses mirror and proxy.
 	npm := exec.CommandContext(ctx, node.Path, script, "ci", "--prefix", dir, "--ignore-scripts", "--legacy-peer-deps", "--include=optional",
 		"--prefer-offline", "--no-audit", "--no-fund", "--no-update-notifier", "--no-color", "--no-progress", "--loglevel=http")
-	npm.Dir, npm.Env = dir, append(protocol.HostEnvironment(), "PATH="+filepath.Dir(node.Path)+":"+os.Getenv("PATH"))
+	npm.Dir, npm.Env = dir, append(protocol.HostEnvironment(), hostpath.New().Variable(filepath.Dir(node.Path)))
 	log, err := npm.StderrPipe()
 	if err != nil {
 		return err

@@ -12,6 +12,7 @@ import (
 	"strings"
 	"time"
 
+	"kaiwu/bridge/hostpath"
 	"kaiwu/bridge/protocol"
 )
 
@@ -27,9 +28,10 @@ func (n Node) Root() string { return filepath.Dir(filepath.Dir(n.Path)) }
 
 // npm returns npm's script, or nothing: distributions package it apart.
 func (n Node) npm() string {
-	onPath, _ := exec.LookPath("npm")
+	guard := hostpath.New()
+	onPath, _ := guard.Find("npm")
 	for _, link := range []string{filepath.Join(filepath.Dir(n.Path), "npm"), filepath.Join(n.Root(), "lib/node_modules/npm/bin/npm-cli.js"), onPath} {
-		if script, err := filepath.EvalSymlinks(link); err == nil && strings.HasSuffix(script, ".js") {
+		if script, err := filepath.EvalSymlinks(link); err == nil && strings.HasSuffix(script, ".js") && !guard.Exposed(link) {
 			return script
 		}
 	}
@@ -65,10 +67,11 @@ func nodeMissing(message string) error {
 }
 
 func inspectNode(ctx context.Context, folder string, tried []string) (Node, bool) {
-	path, err := filepath.EvalSymlinks(filepath.Join(folder, "node"))
+	link := filepath.Join(folder, "node")
+	path, err := filepath.EvalSymlinks(link)
 	// A shim picks its Node by the folder that it runs in, which is the agent's.
 	isShim := !strings.HasPrefix(filepath.Base(path), "node") || filepath.Base(filepath.Dir(path)) == "shims"
-	if err != nil || !filepath.IsAbs(folder) || isShim || slices.Contains(tried, path) {
+	if err != nil || isShim || slices.Contains(tried, path) || hostpath.New().Exposed(link) {
 		return Node{}, false
 	}
 	ctx, cancel := context.WithTimeout(ctx, 30*time.Second)

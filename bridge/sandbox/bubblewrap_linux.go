@@ -7,12 +7,12 @@ import (
 	"io/fs"
 	"maps"
 	"os"
-	"os/exec"
 	"path/filepath"
 	"slices"
 	"strconv"
 	"strings"
 
+	"kaiwu/bridge/hostpath"
 	"kaiwu/bridge/protocol"
 
 	"golang.org/x/sys/unix"
@@ -48,7 +48,7 @@ func spelled(path string) string { return path }
 
 // Program finds the program that confines.
 func Program() (string, error) {
-	path, err := exec.LookPath("bwrap")
+	path, err := hostpath.New().Find("bwrap")
 	if err != nil {
 		return "", errors.New("bubblewrap (bwrap) is not installed")
 	}

@@ -16,6 +16,8 @@ import (
 	"strings"
 	"syscall"
 	"time"
+
+	"kaiwu/bridge/hostpath"
 )
 
 // Runner is a folder, an environment and settings to run git with.
@@ -23,7 +25,9 @@ type Runner struct {
 	Dir string
 	// Held stays open in each child, so that a lock on it outlives a killed
 	// parent until the child has ended too.
-	Held     *os.File
+	Held *os.File
+	// program is git, or empty if there is none.
+	program  string
 	env      []string
 	settings []string
 	// signs is set by Repository.Signer.
@@ -72,8 +76,10 @@ func CheckVersion(ctx context.Context) error {
 }
 
 func newRunner(dir string, env ...string) Runner {
-	return Runner{Dir: dir, env: env}.
-		With("LC_ALL=C", "GIT_OPTIONAL_LOCKS=0", "GIT_TERMINAL_PROMPT=0", "GIT_NO_REPLACE_OBJECTS=1",
+	guard := hostpath.New()
+	program, _ := guard.Find("git")
+	return Runner{Dir: dir, program: program, env: env}.
+		With(guard.Variable(), "LC_ALL=C", "GIT_OPTIONAL_LOCKS=0", "GIT_TERMINAL_PROMPT=0", "GIT_NO_REPLACE_OBJECTS=1",
 			"GIT_NO_LAZY_FETCH=1", "GIT_ALLOW_PROTOCOL=none").
 		Set("core.hooksPath", os.DevNull, "core.fsmonitor", "false", "core.safecrlf", "false",
 			"core.splitIndex", "false", "gc.auto", "0", "maintenance.auto", "false")
@@ -99,7 +105,10 @@ func (r Runner) In(dir, index string) Runner {
 
 // Stream runs git from in to out.
 func (r Runner) Stream(ctx context.Context, in io.Reader, out io.Writer, args ...string) error {
-	command := exec.CommandContext(ctx, "git", args...)
+	if r.program == "" {
+		return errors.New("git is not installed")
+	}
+	command := exec.CommandContext(ctx, r.program, args...)
 	var complaint strings.Builder
 	command.Dir, command.Stdin, command.Stdout, command.Stderr = r.Dir, in, out, &complaint
 	command.Env = append(slices.Clone(r.env), "GIT_CONFIG_COUNT="+strconv.Itoa(len(r.settings)/2))
@@ -121,8 +130,6 @@ func (r Runner) Stream(ctx context.Context, in io.Reader, out io.Writer, args ..
 		return context.Cause(ctx)
 	case exited:
 		return &Error{args[0], fmt.Sprintf("%.2000s (%v)", strings.TrimSpace(complaint.String()), exit), exit.ExitCode()}
-	case errors.Is(err, exec.ErrNotFound):
-		return errors.New("git is not installed")
 	}
 	return err
 }

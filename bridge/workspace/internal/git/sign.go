@@ -9,7 +9,7 @@ import (
 	"slices"
 	"strings"
 
-	"kaiwu/bridge/protocol"
+	"kaiwu/bridge/hostpath"
 )
 
 // Signs says whether the user has git sign their commits.
@@ -25,19 +25,8 @@ func (r *Repository) Signs(ctx context.Context) (bool, error) {
 // result may have changed any file of a work tree, so none of those can be that
 // program, choose it, or be found by it on PATH or by a relative path.
 func (r *Repository) Signer(ctx context.Context, runner Runner) (Runner, error) {
-	trees, err := r.WorkTrees(ctx)
-	if err != nil {
-		return runner, err
-	}
-	trees = append(trees, WorkTree{Path: r.Root})
-	inTree := func(path string) bool {
-		real, _ := filepath.EvalSymlinks(path)
-		return slices.ContainsFunc([]string{filepath.Clean(path), real}, func(path string) bool {
-			return !protocol.Within(path, r.CommonDir) && slices.ContainsFunc(trees, func(tree WorkTree) bool { return protocol.Within(path, tree.Path) })
-		})
-	}
-	search := slices.DeleteFunc(filepath.SplitList(os.Getenv("PATH")), inTree)
-	runner = runner.With("PATH=" + strings.Join(search, ":"))
+	guard := hostpath.New(r.Root)
+	runner = runner.With(guard.Variable())
 	runner.Dir, runner.Held, runner.signs = "/", nil, true
 
 	settings, err := runner.List(ctx, nil, "config", "--list", "--show-origin", "-z")
@@ -45,11 +34,11 @@ func (r *Repository) Signer(ctx context.Context, runner Runner) (Runner, error) 
 	for pair := range slices.Chunk(settings, 2) {
 		key, command, _ := strings.Cut(pair[1], "\n")
 		if regexp.MustCompile(`^gpg\.(\w+\.)?(program|defaultkeycommand)$`).MatchString(key) {
-			chosen[key] = append(filesNamedBy(command, search), strings.TrimPrefix(pair[0], "file:"))
+			chosen[key] = append(filesNamedBy(command, guard.Folders()), strings.TrimPrefix(pair[0], "file:"))
 		}
 	}
 	for key, files := range chosen {
-		if i := slices.IndexFunc(files, inTree); i >= 0 {
+		if i := slices.IndexFunc(files, guard.Exposed); i >= 0 {
 			return runner, fmt.Errorf("%s depends on %s, which an agent's result can change", key, files[i])
 		}
 	}

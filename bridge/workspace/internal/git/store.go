@@ -52,7 +52,7 @@ type Store struct {
 
 // Isolated runs git in dir with no configuration of the user or the system.
 func Isolated(dir string) Runner {
-	return newRunner(dir, "PATH="+os.Getenv("PATH"), "DEVELOPER_DIR="+os.Getenv("DEVELOPER_DIR"),
+	return newRunner(dir, "DEVELOPER_DIR="+os.Getenv("DEVELOPER_DIR"),
 		"GIT_CONFIG_NOSYSTEM=1", "GIT_CONFIG_GLOBAL="+os.DevNull, "GIT_ATTR_NOSYSTEM=1").
 		Set("user.name", "KAIWU", "user.email", "kaiwu@localhost")
 }
