@@ -61,12 +61,13 @@ func launch(task harness.Task) (harness.Launch, error) {
 	env := map[string]string{"CODEX_HOME": task.State, keyVariable: task.ModelKey}
 	// Whatever its settings, Codex gives each command NO_COLOR, which fails tests that pass as checks.
 	if task.Env["NO_COLOR"]+task.Env["BASH_ENV"] == "" {
-		env["BASH_ENV"] = path.Join(task.Config, "shell.sh")
+		// It takes the account's shell, which on macOS is zsh.
+		env["BASH_ENV"], env["ZDOTDIR"] = path.Join(task.Config, ".zshenv"), task.Config
 	}
 	return harness.Launch{
 		Args:         harness.WithPath(resources, append(args, "-")),
 		Env:          env,
-		Files:        map[string]string{"shell.sh": "unset NO_COLOR BASH_ENV\n"},
+		Files:        map[string]string{".zshenv": "unset NO_COLOR BASH_ENV ZDOTDIR\n"},
 		Sandboxed:    task.Nest,
 		Placeholders: []string{".codex", ".agents", ".aws"},
 		Follow: func(_ context.Context, process harness.Process) (harness.Outcome, error) {
