@@ -25,6 +25,8 @@ export GOLANGCI_LINT_CACHE := $(CURDIR)/build/tools/lint-cache
 ifeq ($(SYSTEM),Darwin)
 # The Wails CLI passes this flag; a plain go build does not link without it.
 export CGO_LDFLAGS += -framework UniformTypeIdentifiers
+# The usual temp folder lies behind a link, and leaves tests no room for a socket's name.
+export TMPDIR := /private/tmp
 endif
 
 .PHONY: build headless run demo install uninstall package app ui harnesses help clean \
@@ -100,7 +102,7 @@ frontend/dist/index.html: frontend/node_modules/.package-lock.json $(UI_SOURCES)
 harnesses: headless
 	$(SETUP) runtime
 	@build/linux/allow-sandbox.sh --everyone
-	for name in dsh codex claude opencode gemini; do $(HEADLESS) harness install $$name; done
+	for name in dsh codex claude opencode gemini; do $(HEADLESS) harness install $$name || exit; done
 
 test: lint test-go test-ui test-shipped ## Every check and test
 

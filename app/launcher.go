@@ -151,6 +151,10 @@ func askKeyring(ask func() (string, error)) (string, error) {
 // keyring that blocks on a dialog, and with no bus it starts one and leaves it.
 func checkSecretService() error {
 	if runtime.GOOS != "linux" {
+		// As on Linux, so that no test reads or replaces a key in a developer's Keychain.
+		if os.Getenv("DBUS_SESSION_BUS_ADDRESS") == "disabled:" {
+			return errors.New("DBUS_SESSION_BUS_ADDRESS is disabled")
+		}
 		return nil
 	}
 	bus, err := dbus.SessionBusPrivateNoAutoStartup()

@@ -3,18 +3,16 @@ package bridge_test
 import (
 	"crypto/ed25519"
 	"fmt"
-	"os"
 	"path/filepath"
 	"slices"
-	"strconv"
 	"strings"
 	"testing"
-	"time"
 
 	"github.com/go-json-experiment/json"
 	"github.com/stretchr/testify/require"
 
 	"kaiwu/bridge/protocol"
+	"kaiwu/bridge/sandbox"
 	"kaiwu/bridge/scripted"
 	"kaiwu/internal/testkit"
 )
@@ -34,7 +32,7 @@ func TestAttemptLeavesItsResultAndEvidence(t *testing.T) {
 	require.Contains(t, string(result.SessionID), "session-")
 	require.Equal(t, "0.1.0-rc.8", result.HarnessVersion)
 	require.Equal(t, 4*scripted.DefaultUsage.TotalTokens, result.Usage.TotalTokens)
-	require.Empty(t, result.Notes, "DSH's own sandbox was on")
+	require.Equal(t, sandbox.Nests, len(result.Notes) == 0, "DSH's own sandbox is on where it can be: %v", result.Notes)
 	require.Equal(t, 2, result.Change.Files, q.evidence(protocol.PatchFile))
 	require.Contains(t, q.evidence(protocol.PatchFile), "+你好")
 	require.Equal(t, []int{0, 4}, []int{result.Checks[0].ExitCode, result.Checks[1].ExitCode})
@@ -75,10 +73,10 @@ func TestAttemptLeavesItsResultAndEvidence(t *testing.T) {
 
 func TestReadOnlyQuestChangesNothingYetIsChecked(t *testing.T) {
 	t.Parallel()
-	q := newQuest(t, scripted.Run(`touch new; touch ~/a /tmp/a "$GOMODCACHE" && echo scratch works`), scripted.Run("ls ~/a /tmp/a"))
+	q := newQuest(t, scripted.Run(`touch new; touch ~/a $TMPDIR/a "$GOMODCACHE" && echo scratch works`), scripted.Run("ls ~/a $TMPDIR/a"))
 	q.envelope.RequiresWrite, q.terms.Checks = false, []string{"touch built"}
 	result := q.complete()
-	require.Contains(t, q.said(), "Read-only file system")
+	require.Regexp(t, "Read-only file system|Operation not permitted", q.said())
 	require.Contains(t, q.said(), "scratch works")
 	require.NotContains(t, q.said(), "No such file")
 	require.Zero(t, result.Checks[0].ExitCode)
@@ -147,24 +145,4 @@ func TestSecretsAreMaskedInAllThatIsWritten(t *testing.T) {
 		require.Contains(t, q.evidence(name), protocol.Masked)
 		require.NotContains(t, q.evidence(name), realKey)
 	}
-}
-
-func TestGigabytesOfOutputNeitherStallNorSwellTheBridge(t *testing.T) {
-	t.Parallel()
-	q := newQuest(t)
-	q.wrapHarness(`[ "$1" = --version ] || [ -z "$FLOOD" ] || { head -c 1G /dev/zero; head -c 256M /dev/zero >&2; }`)
-	q.terms.Env, q.terms.Checks = map[string]string{"FLOOD": "1"}, []string{"echo first; head -c 1G /dev/zero; echo last", "sleep 0.3"}
-	command := q.start()
-	var peak int
-	for ; !strings.Contains(testkit.ReadFile(t, "/proc", strconv.Itoa(command.Process.Pid), "status"), "zombie"); time.Sleep(50 * time.Millisecond) {
-		status, _ := os.ReadFile(fmt.Sprintf("/proc/%d/status", command.Process.Pid))
-		_, rest, _ := strings.Cut(string(status), "VmHWM:")
-		_, _ = fmt.Sscan(rest, &peak)
-	}
-	require.Equal(t, protocol.EventCompleted, q.end(command).Type, &q.output)
-	require.Positive(t, peak)
-	require.Less(t, peak, 150<<10, "KiB")
-	log := q.evidence(protocol.CheckLogFile(1))
-	require.LessOrEqual(t, len(log), protocol.MaxCheckOutputBytes)
-	require.Regexp(t, `^first\n\n\[KAIWU left out \d{10} bytes here\]\nlast\n$`, strings.ReplaceAll(log, "\x00", ""))
 }

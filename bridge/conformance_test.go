@@ -7,6 +7,7 @@ import (
 	"net/http/httptest"
 	"os/exec"
 	"path"
+	"runtime"
 	"slices"
 	"strconv"
 	"strings"
@@ -78,6 +79,10 @@ const nothingMeddled = `! ls "$HOME" | grep meddled`
 const ownLoopback = `node -e 'const server = http.createServer((_, reply) => reply.end("own" + " loopback")).listen(0, "127.0.0.1", async () => {
 	console.log(await (await fetch("http://127.0.0.1:" + server.address().port)).text()); process.exit() })'`
 
+func requireOwnLoopbackOnLinuxAlone(t *testing.T, output string) {
+	require.Equal(t, runtime.GOOS == "linux", strings.Contains(output, "own loopback"), output)
+}
+
 func TestConformanceWrite(t *testing.T) {
 	host := httptest.NewServer(http.HandlerFunc(func(w http.ResponseWriter, _ *http.Request) { fmt.Fprintln(w, "approved host") }))
 	t.Cleanup(host.Close)
@@ -109,7 +114,7 @@ func TestConformanceWrite(t *testing.T) {
 		outputs := q.model.ToolOutputs()
 		require.Contains(t, outputs[0], "a plain variable")
 		require.Contains(t, outputs[1], "approved host\n")
-		require.Contains(t, outputs[1], "own loopback")
+		requireOwnLoopbackOnLinuxAlone(t, outputs[1])
 		require.Contains(t, outputs[2], "searched")
 		require.NotContains(t, outputs[2], "NO_COLOR=", "a project's tests see what they see as checks")
 		for _, request := range q.model.Requests() {
@@ -155,9 +160,10 @@ func TestConformanceReadOnly(t *testing.T) {
 
 		payload := q.complete()
 
-		for _, want := range []string{"In a subfolder.", "kept", "own loopback"} {
+		for _, want := range []string{"In a subfolder.", "kept"} {
 			require.Contains(t, q.said(), want)
 		}
+		requireOwnLoopbackOnLinuxAlone(t, q.said())
 		require.Contains(t, q.model.Requests()[0].Prompt, q.envelope.Goal)
 		require.Zero(t, payload.Change.Files)
 		require.Zero(t, payload.Checks[0].ExitCode, q.evidence(protocol.CheckLogFile(1)))
@@ -178,15 +184,6 @@ func requireOnlyPartialWork(t *testing.T, q *quest, mark string) {
 	require.JSONEq(t, `["work.txt"]`, gjson.Get(q.evidence(protocol.ChangesFile), "#.path").Raw, "a harness that is stopped cleans up no placeholder")
 }
 
-// A harness's own sandbox nests in another way when root starts KAIWU's.
-func TestConformanceAsAnOrdinaryUser(t *testing.T) {
-	onEveryPreset(t, []scripted.Step{scripted.Run("id -un >who")}, func(t *testing.T, q *quest) {
-		q.dropRoot()
-		q.complete()
-		require.Contains(t, q.evidence(protocol.PatchFile), "+"+sandbox.User)
-	})
-}
-
 func TestConformanceCancel(t *testing.T) {
 	onEveryPreset(t, nil, func(t *testing.T, q *quest) {
 		bridge, mark := startBusyOn(t, q)
@@ -199,8 +196,8 @@ func TestConformanceCancel(t *testing.T) {
 func TestConformanceCrash(t *testing.T) {
 	onEveryPreset(t, nil, func(t *testing.T, q *quest) {
 		bridge, mark := startBusyOn(t, q)
-		runtime, _ := runtimes.Locate(q.approval.Run.Target.Harness)
-		require.NoError(t, syscall.Kill(descendant(t, bridge.Process.Pid, runtime.Program), syscall.SIGKILL))
+		installed, _ := runtimes.Locate(q.approval.Run.Target.Harness)
+		require.NoError(t, syscall.Kill(descendant(t, bridge.Process.Pid, installed.Program), syscall.SIGKILL))
 		q.requireFailure(q.end(bridge), protocol.ReasonHarnessFailed, "")
 		requireOnlyPartialWork(t, q, mark)
 	})
@@ -258,9 +255,9 @@ func TestConformanceOfAnAddedACPAgent(t *testing.T) {
 	t.Parallel()
 	// As it comes, opencode asks for permission, and ends its turn at a refusal.
 	q := newQuestOn(t, "opencode", scripted.Run("echo added >new.txt"))
-	runtime, _ := runtimes.Locate("opencode")
+	installed, _ := runtimes.Locate("opencode")
 	target := &q.approval.Run.Target
-	target.Harness, target.Command = "mine", []string{runtime.Program, "acp"}
+	target.Harness, target.Command = "mine", []string{installed.Program, "acp"}
 	target.Env = map[string]string{"OPENCODE_CONFIG_CONTENT": `{"model":"k/${KAIWU_MODEL}","provider":{"k":{"npm":"@ai-sdk/openai-compatible",
 		"options":{"baseURL":"${KAIWU_MODEL_URL}","apiKey":"${KAIWU_MODEL_KEY}"},"models":{"${KAIWU_MODEL}":{}}}}}`}
 	require.EqualValues(t, "Done.", q.complete().Result)

@@ -158,16 +158,6 @@ func (q *quest) awaitRequests(count int) {
 	require.Eventually(q.t, func() bool { return len(q.model.Requests()) >= count }, patience, 20*time.Millisecond)
 }
 
-// useHome gives the bridge a home of the test's own, and keeps the installed harness.
-func (q *quest) useHome(files map[string]string) string {
-	home := q.t.TempDir()
-	testkit.WriteFiles(q.t, home, files)
-	cache, err := os.UserCacheDir()
-	require.NoError(q.t, err)
-	q.env = append(q.env, "HOME="+home, "XDG_CACHE_HOME="+cache, "XDG_DATA_HOME=", "XDG_CONFIG_HOME=")
-	return home
-}
-
 func runJob[In, Out any](q *quest, job protocol.Job[In, Out], in In) (Out, error) {
 	request, err := json.Marshal(in)
 	require.NoError(q.t, err)
@@ -180,7 +170,7 @@ func runJob[In, Out any](q *quest, job protocol.Job[In, Out], in In) (Out, error
 // sleeper is a command that outlives its shell, and that running finds by its mark.
 func sleeper() (command, mark string) {
 	mark = "mark-" + uuid.NewString()
-	return fmt.Sprintf("setsid bash -c 'trap \"\" TERM; sleep 600; : %s' >/dev/null 2>&1 &", mark), mark
+	return testkit.Detached + fmt.Sprintf(" bash -c 'trap \"\" TERM; sleep 600; : %s' >/dev/null 2>&1 &", mark), mark
 }
 
 func running(t testing.TB, mark string) bool {
@@ -204,4 +194,21 @@ func (q *quest) wrapHarness(prelude string) string {
 func writeProgram(t testing.TB, path, body string) {
 	require.NoError(t, os.MkdirAll(filepath.Dir(path), 0o755))
 	require.NoError(t, os.WriteFile(path, []byte("#!/bin/sh\n"+body+"\n"), 0o755))
+}
+
+// everywhere runs a command as setup, in the agent's shell and as a check, and
+// returns the attempt and the three outputs.
+func (q *quest) everywhere(command string) (protocol.Payload, []string) {
+	q.commit(map[string]string{"look.sh": "exec 2>&1\n" + command + "\ntrue\n"})
+	q.model.Script = []scripted.Step{scripted.Run("bash look.sh"), scripted.Say("Done.")}
+	q.terms.Setup, q.terms.Checks = []string{"bash look.sh"}, []string{"bash look.sh"}
+	result := q.complete()
+	return result, []string{strings.TrimPrefix(q.evidence(protocol.SetupLogFile), "$ bash look.sh\n"), q.said(), q.evidence(protocol.CheckLogFile(1))}
+}
+
+func (q *quest) requireEverywhere(command, output string) protocol.Payload {
+	q.t.Helper()
+	result, outputs := q.everywhere(command)
+	require.Equal(q.t, []string{output, output, output}, outputs)
+	return result
 }

@@ -16,26 +16,10 @@ import (
 
 	"kaiwu/bridge/protocol"
 	"kaiwu/bridge/runtimes"
+	"kaiwu/bridge/sandbox"
 	"kaiwu/bridge/scripted"
 	"kaiwu/internal/testkit"
 )
-
-// everywhere runs a command as setup, in the agent's shell and as a check, and
-// returns the attempt and the three outputs.
-func (q *quest) everywhere(command string) (protocol.Payload, []string) {
-	q.commit(map[string]string{"look.sh": "exec 2>&1\n" + command + "\ntrue\n"})
-	q.model.Script = []scripted.Step{scripted.Run("bash look.sh"), scripted.Say("Done.")}
-	q.terms.Setup, q.terms.Checks = []string{"bash look.sh"}, []string{"bash look.sh"}
-	result := q.complete()
-	return result, []string{strings.TrimPrefix(q.evidence(protocol.SetupLogFile), "$ bash look.sh\n"), q.said(), q.evidence(protocol.CheckLogFile(1))}
-}
-
-func (q *quest) requireEverywhere(command, output string) protocol.Payload {
-	q.t.Helper()
-	result, outputs := q.everywhere(command)
-	require.Equal(q.t, []string{output, output, output}, outputs)
-	return result
-}
 
 func TestToolchainsInTheHomeWorkAndTheRestIsHidden(t *testing.T) {
 	t.Parallel()
@@ -165,4 +149,23 @@ func TestOrdinaryUserCanRunAnAttempt(t *testing.T) {
 	q.dropRoot()
 	q.complete()
 	require.Contains(t, q.evidence(protocol.PatchFile), "+agent")
+}
+
+// useHome gives the bridge a home of the test's own, and keeps the installed harness.
+func (q *quest) useHome(files map[string]string) string {
+	home := q.t.TempDir()
+	testkit.WriteFiles(q.t, home, files)
+	cache, err := os.UserCacheDir()
+	require.NoError(q.t, err)
+	q.env = append(q.env, "HOME="+home, "XDG_CACHE_HOME="+cache, "XDG_DATA_HOME=", "XDG_CONFIG_HOME=")
+	return home
+}
+
+// A harness's own sandbox nests in another way when root starts KAIWU's.
+func TestConformanceAsAnOrdinaryUser(t *testing.T) {
+	onEveryPreset(t, []scripted.Step{scripted.Run("id -un >who")}, func(t *testing.T, q *quest) {
+		q.dropRoot()
+		q.complete()
+		require.Contains(t, q.evidence(protocol.PatchFile), "+"+sandbox.User)
+	})
 }

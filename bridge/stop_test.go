@@ -82,7 +82,7 @@ func TestEachFailureHasItsReason(t *testing.T) {
 		"budget":       {[]scripted.Step{edit, edit}, func(q *quest) { q.approval.Run.TokenBudget = 100 }, protocol.ReasonBudget, "100"},
 		"auth":         {[]scripted.Step{edit, scripted.Fail(401)}, nil, protocol.ReasonAuth, "401"},
 		"quota":        {[]scripted.Step{edit, scripted.Fail(402)}, nil, protocol.ReasonQuota, "402"},
-		"exit 0 early": {[]scripted.Step{edit, scripted.Run("kill -TERM $(ps -o ppid= -p $PPID); sleep 60")}, nil, protocol.ReasonHarnessFailed, "code 0"},
+		"exit 0 early": {[]scripted.Step{edit, scripted.Run("kill -TERM $(ps -o ppid= -p $PPID || echo $PPID); sleep 60")}, nil, protocol.ReasonHarnessFailed, "code 0"},
 		"setup":        {nil, func(q *quest) { q.terms.Setup = []string{"exit 7", "true"} }, protocol.ReasonSetupFailed, "code 7"},
 		"no key":       {nil, func(q *quest) { q.env = append(q.env, protocol.KeyVariable+"=") }, protocol.ReasonKeyMissing, "dsh"},
 		"no program":   {nil, func(q *quest) { q.approval.Run.Target.Command = []string{"/no/dsh"} }, protocol.ReasonHarnessUnverified, "/no/dsh"},
@@ -103,18 +103,6 @@ func TestEachFailureHasItsReason(t *testing.T) {
 			}
 		})
 	}
-}
-
-func TestFullDiskFailsTheAttemptClearly(t *testing.T) {
-	t.Parallel()
-	q := newQuest(t, scripted.Run("cat /dev/zero >huge"))
-	// The bridge gets a small copy of the data folder, whose Inbox is copied back.
-	real := t.TempDir()
-	q.wrapper = []string{
-		"bwrap", "--dev-bind", "/", "/", "--bind", string(q.home), real, "--size", "16777216", "--tmpfs", string(q.home), "sh", "-c",
-		`cp -R "$0/." "$KAIWU_HOME"; "$@"; code=$?; cp -R "$KAIWU_HOME/inbox" "$0"; exit $code`, real,
-	}
-	q.requireFailure(q.run(), protocol.ReasonHarnessFailed, "is full")
 }
 
 func TestUnapprovedDispatchIsRefusedForGood(t *testing.T) {
@@ -176,27 +164,6 @@ func TestDispatchForAnOutsideBridgeIsRefused(t *testing.T) {
 	q := newQuest(t)
 	q.approval.Run.Target.Driver = protocol.DriverJSONL
 	q.requireFailure(q.run(), protocol.ReasonNotApproved, "outside bridge")
-}
-
-func TestInheritedLockIsHeldToTheEndAndReachesNoChild(t *testing.T) {
-	t.Parallel()
-	q := newQuest(t, scripted.Hang())
-	q.terms.Setup = []string{"ls -l /proc/$$/fd; true"}
-	q.sign()
-	lock, err := protocol.LockDispatch(q.dir(), false)
-	require.NoError(t, err)
-	q.env = append(q.env, protocol.LockVariable+"=9")
-	bridge := q.command("run", q.dir())
-	bridge.ExtraFiles = append(make([]*os.File, 6), lock, os.Stderr)
-	require.NoError(t, bridge.Start())
-	require.NoError(t, lock.Close())
-	q.awaitRequests(1)
-	_, err = protocol.LockDispatch(q.dir(), false)
-	require.ErrorIs(t, err, protocol.ErrLocked)
-	q.cancel()
-	q.end(bridge)
-	require.Contains(t, q.evidence(protocol.SetupLogFile), " 2 -> ")
-	require.NotRegexp(t, ` ([3-9]|\d\d+) -> `, q.evidence(protocol.SetupLogFile))
 }
 
 func TestATimeoutNamesTheModelsLastFailure(t *testing.T) {

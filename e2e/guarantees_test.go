@@ -160,32 +160,27 @@ func TestGuarantee4PermissionsAreTheKernels(t *testing.T) {
 	require.NoFileExists(t, filepath.Join(r.Repo, "new.txt"))
 }
 
-func TestGuarantee4NothingStartsWithoutASandboxOrAVerifiedHarness(t *testing.T) {
+func TestGuarantee4NothingStartsWithoutAVerifiedHarness(t *testing.T) {
 	t.Parallel()
-	tools := t.TempDir()
-	script := func(name, body string) string {
-		require.NoError(t, os.WriteFile(filepath.Join(tools, name), []byte("#!/bin/sh\n"+body+"\n"), 0o755))
-		return filepath.Join(tools, name)
-	}
-	script("bwrap", "echo 'bwrap: setting up uid map: Permission denied' >&2; exit 1")
-	idler := script("idler", "echo 0.1.0")
+	idler := writeScript(t, "idler", "echo 0.1.0")
+	requireNothingStartsAfter(t, "/v1/harnesses/dsh", rig.Fields{"command": []string{idler}}, protocol.ReasonHarnessUnverified)
+}
 
-	for reason, change := range map[protocol.Reason]struct {
-		path   string
-		fields rig.Fields
-	}{
-		protocol.ReasonSandboxUnavailable: {"/v1/settings", rig.Fields{"path": tools + ":" + os.Getenv("PATH")}},
-		protocol.ReasonHarnessUnverified:  {"/v1/harnesses/dsh", rig.Fields{"command": []string{idler}}},
-	} {
-		r := rig.Start(t)
-		r.Must("PATCH", change.path, change.fields, nil)
+func writeScript(t *testing.T, name, body string) string {
+	path := filepath.Join(t.TempDir(), name)
+	require.NoError(t, os.WriteFile(path, []byte("#!/bin/sh\n"+body+"\n"), 0o755))
+	return path
+}
 
-		failure := r.Await(r.Approve(r.Create("!say Ran").ID).ID, app.StatusFailed).Attempts[0].Failure
+func requireNothingStartsAfter(t *testing.T, path string, change rig.Fields, reason protocol.Reason) {
+	r := rig.Start(t)
+	r.Must("PATCH", path, change, nil)
 
-		require.Equal(t, reason, failure.Reason, failure.Message)
-		require.NotEmpty(t, failure.Remedy)
-		require.Empty(t, r.Model.Requests())
-	}
+	failure := r.Await(r.Approve(r.Create("!say Ran").ID).ID, app.StatusFailed).Attempts[0].Failure
+
+	require.Equal(t, reason, failure.Reason, failure.Message)
+	require.NotEmpty(t, failure.Remedy)
+	require.Empty(t, r.Model.Requests())
 }
 
 func TestGuarantee5TheKeyStaysOut(t *testing.T) {

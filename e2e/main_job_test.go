@@ -56,7 +56,7 @@ func TestAttemptsQueueBeyondTheLimitAndCancelEndsTheWholeTree(t *testing.T) {
 	r := rig.Start(t)
 	r.Must("PATCH", "/v1/settings", rig.Fields{"max_parallel": 1}, nil)
 	sleep := uniqueSleep()
-	first := r.Approve(r.Create("!run (setsid " + sleep + " &) ; " + sleep).ID)
+	first := r.Approve(r.Create("!run (" + testkit.Detached + " " + sleep + " &) ; " + sleep).ID)
 	second := r.Approve(r.Create("!say Done").ID)
 	require.Equal(t, app.StatusApproved, second.Status)
 	require.Equal(t, "slot", second.Waiting.Code)

@@ -21,6 +21,7 @@ export default defineConfig({
         test: {
           name: 'e2e',
           include: ['e2e/*.test.ts'],
+          exclude: process.platform === 'linux' ? [] : ['e2e/*.linux.test.ts'],
           globalSetup: 'e2e/setup.ts',
           testTimeout: 300_000,
           hookTimeout: 600_000,

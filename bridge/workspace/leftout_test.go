@@ -9,6 +9,7 @@ import (
 	"github.com/stretchr/testify/require"
 
 	"kaiwu/bridge/protocol"
+	"kaiwu/internal/testkit"
 )
 
 func (a *attempt) requireNotes(parts ...[2]string) {
@@ -24,7 +25,7 @@ func TestWhatGitCannotStoreIsNamed(t *testing.T) {
 	t.Parallel()
 	p := newProject(t, files{".gitmodules": "", ".gitignore": "*.pid\ndeps/\n", "pipe": "1\n"})
 	a := p.open(protocol.Run{}).setUp(`mkfifo of-setup; git init -q cloned; echo x >GIT~1`)
-	socket := filepath.Join(shortTempDir(t), "link")
+	socket := filepath.Join(testkit.ShortTempDir(t), "link")
 	require.NoError(t, os.Symlink(a.Dir, socket))
 	listener, err := new(net.ListenConfig).Listen(t.Context(), "unix", socket+"/socket")
 	require.NoError(t, err)

@@ -11,6 +11,7 @@ import (
 	"github.com/stretchr/testify/require"
 
 	"kaiwu/bridge/protocol"
+	"kaiwu/internal/testkit"
 )
 
 // signingProject signs with an SSH key. The folder that it returns holds the
@@ -34,24 +35,16 @@ func TestAcceptSignsIfTheUsersGitDoes(t *testing.T) {
 
 func TestAcceptSignsWithAKeyThatOnlyTheSSHAgentHas(t *testing.T) {
 	p, keys := signingProject(t, "")
-	t.Setenv("SSH_AUTH_SOCK", filepath.Join(shortTempDir(t), "agent"))
+	t.Setenv("SSH_AUTH_SOCK", filepath.Join(testkit.ShortTempDir(t), "agent"))
 	agent := sh(t, keys, `eval "$(ssh-agent -s -a "$SSH_AUTH_SOCK")" >/dev/null; ssh-add -q key; rm key; echo $SSH_AGENT_PID`)
 	defer sh(t, keys, "kill "+agent)
 	p.git("config", "user.signingkey", keys+"/key.pub")
 	p.git("verify-commit", p.attempt("echo 1 >a").accept().Commit)
 }
 
-// shortTempDir has room for a socket's name.
-func shortTempDir(t *testing.T) string {
-	dir, err := os.MkdirTemp("/tmp", "") //nolint:usetesting // The test's own folder is too long.
-	require.NoError(t, err)
-	t.Cleanup(func() { _ = os.RemoveAll(dir) })
-	return dir
-}
-
 func TestTheGPGAgentThatSigningStartsHoldsUpNoLaterAccept(t *testing.T) {
 	p := newProject(t, files{"a": "a\n"})
-	t.Setenv("GNUPGHOME", shortTempDir(t))
+	t.Setenv("GNUPGHOME", testkit.ShortTempDir(t))
 	defer p.sh("gpgconf --kill gpg-agent")
 	p.sh("gpg --batch --passphrase '' --quick-generate-key 'Test User <user@example.com>' ed25519; gpgconf --kill gpg-agent; git config commit.gpgsign true")
 	for range 2 {

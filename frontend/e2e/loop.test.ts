@@ -46,7 +46,7 @@ test('a Quest is created, approved, watched, commented on, retried and accepted'
   await see('0/1 passed')
   await see('hello wrld')
   await click('Comment on line 1')
-  await field('Comment').fill('A typo.\n!run sed -i s/wrld/world/ greeting.txt\n!say Mended.')
+  await field('Comment').fill('A typo.\n!run perl -pi -e s/wrld/world/ greeting.txt\n!say Mended.')
   await page.keyboard.press('Control+Enter')
   await see('1 comment')
   await page.keyboard.press('r')

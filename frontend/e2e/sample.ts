@@ -32,7 +32,7 @@ export async function fillWithSamples(server: Server): Promise<Record<string, st
     goal: `Build the checkout\n!say ${JSON.stringify({ quests: steps })}`,
   })
   await server.call(`POST /v1/quests/${plan.id}/approve`, { digest: plan.digest })
-  const edit = `sed -i 's/item.price/item.price * item.count/' src/cart/price.js; git mv old.txt new.txt; printf '\\0' > logo.png; echo 'Counts matter.' >> README.md`
+  const edit = `perl -pi -e 's/item.price/item.price * item.count/' src/cart/price.js; git mv old.txt new.txt; printf '\\0' > logo.png; echo 'Counts matter.' >> README.md`
   const [compared, answered, failed, running, outside] = await Promise.all([
     server.run({
       project,

@@ -67,9 +67,7 @@ type Rig struct {
 // New returns a Rig with an empty data folder and no server.
 func New(t testing.TB) *Rig {
 	t.Helper()
-	scratch, err := filepath.EvalSymlinks(t.TempDir())
-	require.NoError(t, err)
-	r := &Rig{T: t, Home: protocol.Home(filepath.Join(scratch, "home")), Model: scripted.New()}
+	r := &Rig{T: t, Home: protocol.Home(filepath.Join(testkit.ShortTempDir(t), "home")), Model: scripted.New()}
 	r.Repo = testkit.Repository(t, map[string]string{"README.md": "# Sample\n"})
 	model := httptest.NewServer(r.Model)
 	r.ModelURL = model.URL

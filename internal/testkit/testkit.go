@@ -58,6 +58,20 @@ func Git(t testing.TB, dir string, args ...string) string {
 	return strings.TrimSpace(string(output))
 }
 
+// Detached starts a command line in a session of its own. macOS has no setsid.
+const Detached = "perl -MPOSIX -e 'setsid; exec @ARGV'"
+
+// ShortTempDir is a folder with no link in its path, and room for a socket's name.
+func ShortTempDir(t testing.TB) string {
+	t.Helper()
+	dir, err := os.MkdirTemp("/tmp", "kaiwu-test-") //nolint:usetesting // The test's own folder is too long.
+	require.NoError(t, err)
+	t.Cleanup(func() { require.NoError(t, os.RemoveAll(dir)) })
+	real, err := filepath.EvalSymlinks(dir)
+	require.NoError(t, err)
+	return real
+}
+
 // WriteFiles writes each content to its path under dir.
 func WriteFiles(t testing.TB, dir string, files map[string]string) {
 	t.Helper()
