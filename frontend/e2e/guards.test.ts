@@ -132,6 +132,21 @@ test('a card names the script that proposed it, and marks the words that changed
   await status('Needs approval')
 })
 
+test('in a narrow window, a long goal does not push the permissions out of sight', async () => {
+  const { id } = await server.propose({
+    project,
+    title: 'Long',
+    goal: 'More.\n'.repeat(80),
+    network: ['a.example.test'],
+  })
+  await ui.page.setViewportSize({ width: 600, height: 800 })
+  await go(`/quests/${id}`)
+  const host = await ui.page.getByText('a.example.test').boundingBox()
+  const approve = await button('Approve and run').boundingBox()
+  expect(host?.y).toBeLessThan(approve?.y ?? 0)
+  await ui.page.setViewportSize({ width: 1280, height: 800 })
+})
+
 test('the page and the review marks recover after the server is killed', async () => {
   const { id } = await server.run({ project, title: 'Survivor', goal: '!run echo b >> a.txt\n!say Done.' })
   await go(`/quests/${id}`)

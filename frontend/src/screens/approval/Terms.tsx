@@ -36,7 +36,7 @@ const codes = (items: string[]) => items.length > 0 && <CodeList items={items} /
 const commands = (items: string[]) =>
   items.length > 0 &&
   items.map((command, index) => (
-    <p key={index}>
+    <p key={index} className="*:inline-block">
       <Code>{command}</Code>
     </p>
   ))
@@ -165,22 +165,22 @@ export function Terms({
     })
     .filter(({ now }) => !!now)
 
+  const [title, ...writing] = rows
+    .filter(({ Icon }) => !Icon)
+    .map(({ name, now, before }) => (
+      <div key={name} className={clsx('space-y-1', before && 'border-warn border-l-2 pl-3')}>
+        {name !== 'title' && <p className="text-muted text-xs font-medium">{t(`field.${name}`)}</p>}
+        {now}
+        <Before>{before}</Before>
+      </div>
+    ))
+
+  // In one column the permissions come first, so that no long goal can push them out of sight.
   return (
     <div className="@container">
-      <div className="grid grid-cols-1 items-start gap-x-10 gap-y-5 @3xl:grid-cols-[minmax(0,1fr)_28rem] @3xl:grid-rows-[auto_1fr]">
-        <div className="space-y-5">
-          {rows.map(
-            ({ name, Icon, now, before }) =>
-              !Icon && (
-                <div key={name} className={clsx('space-y-1', before && 'border-warn border-l-2 pl-3')}>
-                  {name !== 'title' && <p className="text-muted text-xs font-medium">{t(`field.${name}`)}</p>}
-                  {now}
-                  <Before>{before}</Before>
-                </div>
-              ),
-          )}
-        </div>
-        <dl className="card shadow-control divide-y overflow-hidden @3xl:row-span-2">
+      <div className="grid grid-cols-1 items-start gap-x-10 gap-y-5 @3xl:grid-cols-[minmax(0,1fr)_28rem] @3xl:grid-rows-[auto_auto_1fr]">
+        {title}
+        <dl className="card shadow-control divide-y overflow-hidden @3xl:row-span-3">
           {rows.map(
             ({ name, Icon, now, before }) =>
               Icon && (
@@ -197,6 +197,7 @@ export function Terms({
               ),
           )}
         </dl>
+        <div className="space-y-5">{writing}</div>
         {children && <div className="space-y-3 border-t pt-4">{children}</div>}
       </div>
     </div>
