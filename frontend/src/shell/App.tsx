@@ -75,7 +75,8 @@ function Workbench() {
       </main>
       <Overlays />
       <Toaster
-        offset={{ bottom: 72, right: 24 }}
+        position="bottom-left"
+        offset={{ bottom: 56, left: 12 }}
         containerAriaLabel={t('shell.notifications')}
         toastOptions={{
           unstyled: true,
