@@ -267,7 +267,7 @@ export const quests = {
   origin: {
     created: ['Created', '直接创建'],
     plan: ['Proposed by a plan', '由计划提出'],
-    by: ['Proposed by {{actor}}', '由 {{actor}}提出'],
+    by: ['Proposed by {{actor}}', '由 {{actor}} 提出'],
     import: ['Imported', '导入'],
     demo: ['The demo', '演示'],
   },

@@ -12,6 +12,10 @@ test.each([
   ['Quest 7 is awaiting_approval, so it cannot be accepted.', '任务 #7 的状态为“待批准”，无法接受。'],
   ['Attempt 2 did not change "a \\"b\\" $& {1}".', '第 2 次尝试没有修改“a \\"b\\" $& {1}”。'],
   ['the attempt reached its time limit of 1h30m0s', '这次尝试已达到时限（1小时 30分钟）。'],
+  [
+    "the attempt reached its time limit of 5s, after its last request failed. The model's provider answered 503: Busy",
+    '这次尝试已达到时限（5秒），此前最后一次请求失败。模型服务商返回了 503：Busy',
+  ],
   ['network: "*.com" covers a whole top-level domain.', '网络：“*.com”覆盖了整个顶级域名。'],
   [
     'The answer is no plan: in "api", checks: it has 201 items, and the limit is 200.',

@@ -2,7 +2,7 @@
  * Chinese by the Go format string. In the Chinese, `{1}` is the first argument as it came, and `{1:kind}` says more:
  *
  * - `cause` is itself one of KAIWU's sentences, and `list` is several, with commas between them.
- * - `word` and `path` must look like one, or the text is not this sentence. So "%s at %s" does not match just anything.
+ * - `word`, `path` and `duration` must look like one, or the text is not this sentence. So "%s at %s" does not match just anything.
  * - Any other kind is left to a Namer.
  */
 export type Catalogue = Record<string, string>
@@ -13,7 +13,7 @@ const VERB = /%(?:\[\d\])?[\d.]*([a-z])/
 const SLOT = /\{(\d)(?::(\w+))?\}/g
 // No search starts at an escaped quote, which keeps it linear. A slice prints as ["a" "b"].
 const SHAPES: Catalogue = { d: String.raw`(-?\d{1,20})`, q: String.raw`(?<!\\)("(?:[^"\\]|\\.)*"|\[[^[\]]*\])` }
-const LOOKS: Record<string, RegExp> = { word: /^\S*$/, path: /^\// }
+const LOOKS: Record<string, RegExp> = { word: /^\S*$/, duration: /^\S+$/, path: /^\// }
 // How many parts of one text are looked up, however it nests.
 const MAX_LOOKUPS = 24
 // Twice what the server keeps of a message.
