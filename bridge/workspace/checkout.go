@@ -176,6 +176,7 @@ func (c *checkout) survey(ctx context.Context) (present map[string]git.Entry, er
 	for _, name := range refused.All() {
 		present[name] = git.Entry{Mode: git.ModeFile}
 	}
+	c.forgetOldSpellings(present)
 	return present, err
 }
 
