@@ -16,6 +16,8 @@ conflicts: ["${OTHER}"]
 contents:
   - { src: bin/kaiwu, dst: /usr/bin/kaiwu }
   - { src: share, dst: /usr/share }
+  # rpm removes only the folders that a package lists.
+  - { dst: /usr/share/doc/kaiwu, type: dir, packager: rpm }
   - { src: _kaiwu, dst: /usr/share/zsh/site-functions/_kaiwu, packager: rpm }
   - { src: _kaiwu, dst: /usr/share/zsh/vendor-completions/_kaiwu, packager: deb }
   - { src: apparmor-profile, dst: /usr/share/kaiwu/apparmor-profile, packager: deb }

@@ -113,6 +113,19 @@ func TestTheDesktopPackagesHoldAValidLauncherEntryAndTheirOwnVersion(t *testing.
 	require.Equal(t, "kaiwu version "+strings.ReplaceAll(version, "~", "-"), run(t, nil, filepath.Join(usr, "bin/kaiwu"), "--version"))
 }
 
+func TestRemovingTheRPMLeavesNothingOfIt(t *testing.T) {
+	t.Parallel()
+	root := t.TempDir()
+	rpm := func(args ...string) {
+		run(t, nil, "unshare", append([]string{"--map-root-user", "rpm", "--root", root, "--dbpath", "/db", "--nodeps"}, args...)...)
+	}
+	rpm("--install", only(t, dist, "kaiwu-[0-9]*.rpm"))
+	require.Contains(t, run(t, nil, filepath.Join(root, "usr/bin/kaiwu"), "--version"), "kaiwu version")
+	rpm("--erase", "kaiwu")
+	require.Empty(t, filesUnder(t, filepath.Join(root, "usr")))
+	require.NoDirExists(t, filepath.Join(root, "usr/share/doc/kaiwu"))
+}
+
 func TestTheNoticesNameAllThatIsLinkedAndBundled(t *testing.T) {
 	t.Parallel()
 	for _, name := range []string{"kaiwu", "kaiwu-headless"} {

@@ -9,6 +9,7 @@ import (
 	"path/filepath"
 	"runtime"
 	"strings"
+	"syscall"
 	"unicode"
 
 	"github.com/google/renameio/v2"
@@ -58,8 +59,8 @@ func (c Config) arguments() []string {
 	return []string{c.Program, "serve", "--service", "--addr", c.Addr}
 }
 
-// maxSocketPath is what a Linux socket address holds.
-const maxSocketPath = 107
+// maxSocketPath is what this system's socket address holds.
+const maxSocketPath = len(syscall.RawSockaddrUnix{}.Path) - 1
 
 // Check refuses paths that systemd cannot take, however they are quoted.
 func (c Config) Check() error {
