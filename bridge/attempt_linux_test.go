@@ -67,3 +67,7 @@ func TestInheritedLockIsHeldToTheEndAndReachesNoChild(t *testing.T) {
 	require.Contains(t, q.evidence(protocol.SetupLogFile), " 2 -> ")
 	require.NotRegexp(t, ` ([3-9]|\d\d+) -> `, q.evidence(protocol.SetupLogFile))
 }
+
+func (q *quest) awaitRequests(count int) {
+	require.Eventually(q.t, func() bool { return len(q.model.Requests()) >= count }, patience, 20*time.Millisecond)
+}

@@ -154,10 +154,6 @@ func (q *quest) evidence(name string) string { return testkit.ReadFile(q.t, q.di
 // said is all that the agent's tools answered.
 func (q *quest) said() string { return strings.Join(q.model.ToolOutputs(), "\n") }
 
-func (q *quest) awaitRequests(count int) {
-	require.Eventually(q.t, func() bool { return len(q.model.Requests()) >= count }, patience, 20*time.Millisecond)
-}
-
 func runJob[In, Out any](q *quest, job protocol.Job[In, Out], in In) (Out, error) {
 	request, err := json.Marshal(in)
 	require.NoError(q.t, err)

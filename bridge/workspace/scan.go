@@ -241,7 +241,7 @@ func (s *scan) listOne(folder string) ([]entry, error) {
 		if err := unix.Fstatat(descriptor, name, &stat, unix.AT_SYMLINK_NOFOLLOW); err != nil {
 			return nil, &fs.PathError{Op: "stat", Path: prefix + name, Err: err}
 		}
-		kind := uint32(stat.Mode) & unix.S_IFMT //nolint:unconvert // It has 16 bits on macOS.
+		kind := uint32(stat.Mode) & unix.S_IFMT //nolint:unconvert,nolintlint // It has 16 bits on macOS.
 		entries = append(entries, entry{prefix + name, kind, stat.Size, stamp(&stat)})
 	}
 	return entries, nil
