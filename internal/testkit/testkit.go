@@ -64,7 +64,7 @@ const Detached = "perl -MPOSIX -e 'setsid; exec @ARGV'"
 // ShortTempDir is a folder with no link in its path, and room for a socket's name.
 func ShortTempDir(t testing.TB) string {
 	t.Helper()
-	dir, err := os.MkdirTemp("/tmp", "kaiwu-test-") //nolint:usetesting // The test's own folder is too long.
+	dir, err := os.MkdirTemp("", "kaiwu-") //nolint:usetesting // The test's own folder is too long.
 	require.NoError(t, err)
 	t.Cleanup(func() { require.NoError(t, os.RemoveAll(dir)) })
 	real, err := filepath.EvalSymlinks(dir)
