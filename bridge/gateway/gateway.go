@@ -154,7 +154,7 @@ func (g *Gateway) Usage() protocol.Usage {
 }
 
 // Failure is why the model's last request failed, or nil if it did not. Its
-// Remedy is left to the caller, who knows the harness.
+// Remedy is left to the caller, who knows the harness, unless a proxy or a certificate is at fault.
 func (g *Gateway) Failure() *protocol.Failure {
 	g.mutex.Lock()
 	defer g.mutex.Unlock()

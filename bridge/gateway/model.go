@@ -14,6 +14,7 @@ import (
 	"github.com/go-json-experiment/json"
 	"github.com/go-json-experiment/json/jsontext"
 
+	"kaiwu/bridge/outbound"
 	"kaiwu/bridge/protocol"
 )
 
@@ -126,7 +127,7 @@ func (g *Gateway) forward(reply *relay, request *http.Request) {
 			return nil
 		},
 		ErrorHandler: func(w http.ResponseWriter, _ *http.Request, err error) {
-			reply.unreached = true
+			reply.unreached, reply.remedy = true, outbound.Remedy(err)
 			refuse(w, http.StatusBadGateway, fmt.Sprintf("Cannot use %s: %v", g.base.Host, err))
 		},
 	}

@@ -158,8 +158,8 @@ func (n *network) connectThrough(ctx context.Context, way way) (net.Conn, error)
 	_ = request.Write(conn)
 	reader := bufio.NewReader(conn)
 	response, err := http.ReadResponse(reader, request) //nolint:bodyclose // The body is the tunnel.
-	if err == nil && response.StatusCode != http.StatusOK {
-		err = fmt.Errorf("your proxy answered %s", response.Status)
+	if err == nil {
+		err = outbound.CheckTunnel(response)
 	}
 	if err != nil {
 		_ = conn.Close()

@@ -29,6 +29,7 @@ type relay struct {
 	// unreached means that the gateway wrote the reply, for want of a usable one.
 	unreached, finished bool
 	counted             protocol.Usage
+	remedy              string
 }
 
 func (r *relay) Header() http.Header { return r.header }
@@ -129,7 +130,7 @@ func (r *relay) failure() *protocol.Failure {
 	}
 	const maxMessageRunes = 1000
 	message = fmt.Sprintf("%.*s", maxMessageRunes, r.gateway.masker.MaskString(strings.ToValidUTF8(message, "")))
-	return &protocol.Failure{Reason: classify(r.status, said.text), Message: message}
+	return &protocol.Failure{Reason: classify(r.status, said.text), Message: message, Remedy: r.remedy}
 }
 
 // classify reads the provider's words too: Anthropic answers 400 for want of
