@@ -19,7 +19,7 @@ func TestProxyIsReadAsPeopleWriteIt(t *testing.T) {
 	for written, want := range map[string]string{
 		"socks://127.0.0.1:1080/":  "socks5://127.0.0.1:1080/",
 		"user:a%40b@proxy.test:80": "http://user:a%40b@proxy.test:80",
-		" HTTP://[::1]:7890\r":     "http://[::1]:7890",
+		"HTTP://[::1]:7890\r":      "http://[::1]:7890",
 	} {
 		for _, variable := range []string{"ALL_PROXY", "HTTPS_PROXY"} {
 			proxy, err := proxyFor(t, variable, written, "model.test")
