@@ -29,9 +29,9 @@ type Options struct {
 	// ShellEnvironment, if set, gives variables that a bridge gets in place of
 	// this process's. The path setting overrides its PATH.
 	ShellEnvironment func() []string
-	// WrapBridge, if set, may put a supervisor around an attempt's command,
-	// and add to its environment. The supervisor must keep open descriptors.
-	WrapBridge func(dispatchID string, command, env []string) (wrapped, wrappedEnv []string)
+	// WrapBridge, if set, may put a supervisor around an attempt's command. It
+	// must keep open descriptors, and must not come from a project's work tree.
+	WrapBridge func(dispatchID string, command, projectRoots []string) []string
 	// Now, if set, replaces the clock.
 	Now func() time.Time
 }

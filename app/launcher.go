@@ -32,12 +32,15 @@ func (a *App) bridgeEnvironment() []string {
 	if path := a.Settings().Path; path != "" {
 		env = append(env, "PATH="+path)
 	}
-	// A project that was removed still holds what was accepted.
-	var roots []string
+	return append(env, protocol.ProjectsVariable+"="+strings.Join(a.projectRoots(), "\n"))
+}
+
+// projectRoots includes removed projects, which still hold what was accepted.
+func (a *App) projectRoots() (roots []string) {
 	for _, project := range a.catalog.Load().projects {
 		roots = append(roots, project.Root)
 	}
-	return append(env, protocol.ProjectsVariable+"="+strings.Join(roots, "\n"))
+	return roots
 }
 
 // ownSession keeps a terminal's Ctrl-C, and its closing, away from a child.
@@ -79,7 +82,7 @@ func (a *App) startBridge(dir, key string, lock *os.File) error {
 	command := []string{a.Executable, "bridge", "run", dir}
 	env := append(a.bridgeEnvironment(), protocol.PublicKeyVariable+"="+protocol.FormatPublicKey(a.PublicKey()), protocol.LockVariable+"=3")
 	if a.WrapBridge != nil {
-		command, env = a.WrapBridge(filepath.Base(dir), command, env)
+		command = a.WrapBridge(filepath.Base(dir), command, a.projectRoots())
 	}
 	if key != "" {
 		env = append(env, protocol.KeyVariable+"="+key)
