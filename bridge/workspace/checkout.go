@@ -122,7 +122,8 @@ func (c *checkout) holdsLock() bool {
 
 // release removes all that the delivery put in the repository for its own use.
 func (c *checkout) release() error {
-	err := errors.Join(disk.Remove(c.staging()), disk.Remove(c.nextIndex()), disk.Remove(c.nextIndex()+".lock"))
+	// The mark goes first, so that what a crash leaves is never taken for whole.
+	err := errors.Join(disk.Remove(filepath.Join(c.staging(), "whole")), disk.Remove(c.staging()), disk.Remove(c.nextIndex()), disk.Remove(c.nextIndex()+".lock"))
 	if err == nil && c.holdsLock() {
 		return os.Remove(c.indexLock())
 	}

@@ -77,11 +77,7 @@ func (c *checkout) update(ctx context.Context) error {
 	pending := slices.DeleteFunc(slices.Clone(c.changes), func(change git.Change) bool {
 		return !c.onDisk(change) || !c.fileIsFree(change, present[change.Path])
 	})
-	for _, change := range pending {
-		if change.New.Absent() {
-			err = errors.Join(err, c.removeFile(change.Path, !present[change.Path].Absent()))
-		}
-	}
+	err = c.removeFiles(pending, present)
 	for _, change := range pending {
 		// Where names ignore case, a removal can have taken a file that was in place.
 		_, there := c.kindOf(change.Path)
@@ -114,6 +110,24 @@ func (c *checkout) inTheWayOnDisk(name string) []string {
 		kind, reachable := c.kindOf(obstacle)
 		return !reachable || kind.IsDir()
 	})
+}
+
+// removeFiles is not repeated after a crash. Where names ignore case, an old
+// name may by then lead to the file that was placed under the new one.
+func (c *checkout) removeFiles(pending []git.Change, present map[string]git.Entry) (err error) {
+	done := filepath.Join(c.staging(), "removed")
+	if protocol.Exists(done) {
+		return nil
+	}
+	for _, change := range pending {
+		if change.New.Absent() {
+			err = errors.Join(err, c.removeFile(change.Path, !present[change.Path].Absent()))
+		}
+	}
+	if err != nil {
+		return err
+	}
+	return disk.Write(done, "")
 }
 
 func (c *checkout) removeFile(name string, there bool) error {
