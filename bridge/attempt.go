@@ -66,7 +66,8 @@ func (a *attempt) run(signalled context.Context) error {
 }
 
 func (a *attempt) timeOut() {
-	message := fmt.Sprintf("the attempt reached its time limit of %s", timeLimit(a.approval.Terms))
+	limit := strings.NewReplacer("h0m0s", "h", "m0s", "m").Replace(timeLimit(a.approval.Terms).String())
+	message := fmt.Sprintf("the attempt reached its time limit of %s", limit)
 	// Some harnesses wait for minutes before they ask a failing model again.
 	if failure := a.site.gateway.Failure(); failure != nil {
 		message += ", after its last request failed. " + failure.Message

@@ -9,7 +9,7 @@ import { translator } from './translator'
 /** A Go duration, or a code that the workbench has a word for, such as a status or a field. */
 function name(kind: string, value: string) {
   if (kind !== 'duration') return translated(`${kind}.${value}`)
-  const [whole, hours = 0, minutes = 0, seconds] = /^(?:(\d+)h)?(?:(\d+)m)?([\d.]+)s$/.exec(value) ?? []
+  const [whole, hours = 0, minutes = 0, seconds = 0] = /^(?:(\d+)h)?(?:(\d+)m)?(?:([\d.]+)s)?$/.exec(value) ?? []
   return whole && formatDuration(((Number(hours) * 60 + Number(minutes)) * 60 + Number(seconds)) * 1000)
 }
 

@@ -11,7 +11,7 @@ test.each([
   ['There is no Quest 7.', '任务 #7 不存在。'],
   ['Quest 7 is awaiting_approval, so it cannot be accepted.', '任务 #7 的状态为“待批准”，无法接受。'],
   ['Attempt 2 did not change "a \\"b\\" $& {1}".', '第 2 次尝试没有修改“a \\"b\\" $& {1}”。'],
-  ['the attempt reached its time limit of 1h30m0s', '这次尝试已达到时限（1小时 30分钟）。'],
+  ['the attempt reached its time limit of 1h30m', '这次尝试已达到时限（1小时 30分钟）。'],
   [
     "the attempt reached its time limit of 5s, after its last request failed. The model's provider answered 503: Busy",
     '这次尝试已达到时限（5秒），此前最后一次请求失败。模型服务商返回了 503：Busy',
