@@ -3,6 +3,7 @@ package api
 import (
 	"context"
 	"io"
+	"strings"
 
 	"kaiwu/app"
 	"kaiwu/bridge/protocol"
@@ -15,6 +16,15 @@ const plainText = "text/plain; charset=utf-8"
 type AttemptPath struct {
 	QuestPath
 	Number int `path:"n" minimum:"1"`
+}
+
+type savedReview struct {
+	ETag string `header:"ETag"`
+}
+
+type taggedReview struct {
+	ETag string `header:"ETag"`
+	Body store.Review
 }
 
 func (s *Server) attemptRoutes() {
@@ -30,6 +40,15 @@ func (s *Server) attemptRoutes() {
 		func(_ context.Context, _ app.Caller, in *AttemptPath) (list List[protocol.ChangedFile], err error) {
 			list.Items, err = s.app.ChangedFiles(in.ID, in.Number)
 			return list, err
+		})
+
+	stream(s, route{pattern: "GET /v1/quests/{id}/attempts/{n}/file", needs: read, produces: plainText, id: "getChangedFile", summary: "Read a changed text file as the result has it"},
+		func(ctx context.Context, in *struct {
+			AttemptPath
+			Path string `query:"path" required:"true" doc:"A file of the diff."`
+		}) (func(io.Writer) error, error) {
+			text, err := s.app.FileText(ctx, in.ID, in.Number, in.Path)
+			return copying(io.NopCloser(strings.NewReader(text)), err)
 		})
 
 	answer(s, route{pattern: "GET /v1/quests/{id}/attempts/{n}/transcript", needs: read, id: "getTranscript", summary: "Read a page of a transcript, also while it grows"},
@@ -49,16 +68,19 @@ func (s *Server) attemptRoutes() {
 			return copying(s.app.Log(in.ID, in.Number, in.Name))
 		})
 
-	answer(s, route{pattern: "GET /v1/quests/{id}/attempts/{n}/review", needs: read, id: "getReview", summary: "Read the unsent notes on an attempt"},
-		func(_ context.Context, _ app.Caller, in *AttemptPath) (store.Review, error) {
-			return s.app.Review(in.ID, in.Number)
+	handle(s, route{pattern: "GET /v1/quests/{id}/attempts/{n}/review", needs: read, id: "getReview", summary: "Read the unsent notes on an attempt"},
+		func(_ context.Context, _ app.Caller, in *AttemptPath) (*taggedReview, error) {
+			review, etag, err := s.app.Review(in.ID, in.Number)
+			return &taggedReview{etag, review}, err
 		})
 
-	do(s, route{pattern: "PUT /v1/quests/{id}/attempts/{n}/review", needs: operate, id: "saveReview", summary: "Keep notes on an attempt"},
+	handle(s, route{pattern: "PUT /v1/quests/{id}/attempts/{n}/review", needs: operate, id: "saveReview", summary: "Keep notes on an attempt"},
 		func(_ context.Context, _ app.Caller, in *struct {
 			AttemptPath
-			Body store.Review
-		}) error {
-			return s.app.SaveReview(in.ID, in.Number, in.Body)
+			IfMatch string `header:"If-Match" doc:"The answer is 412 unless this is still the ETag."`
+			Body    store.Review
+		}) (*savedReview, error) {
+			etag, err := s.app.SaveReview(in.ID, in.Number, in.Body, in.IfMatch)
+			return &savedReview{etag}, err
 		})
 }

@@ -7,6 +7,8 @@ import (
 	"os"
 	"path/filepath"
 	"strings"
+
+	"kaiwu/bridge/protocol"
 )
 
 const backupSchema = "kaiwu.backup/v1"
@@ -16,9 +18,8 @@ const backupSchema = "kaiwu.backup/v1"
 // its Outbox, so that every file which a copied event names is whole by then.
 var recordParts = []string{"signing.key", "fingerprints.json", "inbox", "outbox", "snapshots", "claims"}
 
-// scratchFolder holds a backup or a restore in the making. Each start
-// empties it, so it has a name that no folder of the user's has.
-const scratchFolder = "kaiwu-scratch"
+// scratchFolder holds a backup or a restore in the making.
+const scratchFolder = protocol.ScratchFolder
 
 // Backup writes the whole record as a signed zip file, while work goes on.
 func (a *App) Backup(out io.Writer) error {

@@ -2,6 +2,7 @@ package app
 
 import (
 	"bufio"
+	"context"
 	"errors"
 	"io"
 	"io/fs"
@@ -91,6 +92,18 @@ func (e evidence) changedFiles() (files []protocol.ChangedFile, err error) {
 	return files, err
 }
 
+func (e evidence) changedFile(path string) (protocol.ChangedFile, error) {
+	files, err := e.changedFiles()
+	if err != nil {
+		return protocol.ChangedFile{}, err
+	}
+	i := slices.IndexFunc(files, func(f protocol.ChangedFile) bool { return f.Path == path })
+	if i < 0 {
+		return protocol.ChangedFile{}, refuse(NotFound, "not_found", "Attempt %d did not change %q.", e.Number, path)
+	}
+	return files[i], nil
+}
+
 // Diff opens an attempt's patch or, given a path, that file's part of it.
 func (a *App) Diff(questID int64, number int, path string) (io.ReadCloser, error) {
 	e, err := a.changeOf(questID, number)
@@ -102,13 +115,9 @@ func (a *App) Diff(questID int64, number int, path string) (io.ReadCloser, error
 	} else if path == "" {
 		return e.open(protocol.PatchFile)
 	}
-	files, err := e.changedFiles()
+	file, err := e.changedFile(path)
 	if err != nil {
 		return nil, err
-	}
-	i := slices.IndexFunc(files, func(f protocol.ChangedFile) bool { return f.Path == path })
-	if i < 0 {
-		return nil, refuse(NotFound, "not_found", "Attempt %d did not change %q.", number, path)
 	}
 	patch, err := e.open(protocol.PatchFile)
 	if err != nil {
@@ -117,7 +126,33 @@ func (a *App) Diff(questID int64, number int, path string) (io.ReadCloser, error
 	return struct {
 		io.Reader
 		io.Closer
-	}{io.NewSectionReader(patch, files[i].Offset, files[i].Size), patch}, nil
+	}{io.NewSectionReader(patch, file.Offset, file.Size), patch}, nil
+}
+
+// FileText returns a file of an attempt's diff, whole, as its result has it.
+func (a *App) FileText(ctx context.Context, questID int64, number int, path string) (string, error) {
+	e, err := a.changeOf(questID, number)
+	if err != nil {
+		return "", err
+	}
+	file, err := e.changedFile(path)
+	if err != nil {
+		return "", err
+	}
+	if file.Status == "deleted" {
+		return "", refuse(NotFound, "not_found", "Attempt %d deleted %q.", number, path)
+	}
+	bundle, err := e.open(protocol.BundleFile)
+	if err != nil {
+		return "", err
+	}
+	bundle.Close()
+	text, err := runJob(ctx, a, protocol.ReadResultFile, protocol.ResultFile{Result: *resultLayer(e.Attempt), Path: path}, nil)
+	if problem, ok := errors.AsType[*protocol.Problem](err); ok && problem.Code != protocol.ProblemFailed {
+		err = refusal(Invalid, err)
+	}
+	// A key that was committed would otherwise reach whoever may read.
+	return a.Mask(string(text)), err
 }
 
 // Log opens the output of an attempt's setup or of one of its checks.

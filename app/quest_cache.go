@@ -30,9 +30,9 @@ func ETag(encoded []byte) string {
 }
 
 // Matches reports whether an If-Match or If-None-Match header names this state.
-func (t TaggedQuest) Matches(header string) bool {
-	return header == "*" || strings.Contains(header, t.ETag)
-}
+func (t TaggedQuest) Matches(header string) bool { return matchesETag(header, t.ETag) }
+
+func matchesETag(header, etag string) bool { return header == "*" || strings.Contains(header, etag) }
 
 // questCache spares editors, which poll, the work of a Quest that has not
 // changed. Any commit empties it, so nothing has to know what a Quest's answer

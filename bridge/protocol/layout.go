@@ -14,6 +14,10 @@ import (
 // apart from its own folder under Work.
 type Home string
 
+// ScratchFolder is the part of a data folder for short-lived files. Each start
+// empties it, so it has a name that no folder of the user's has.
+const ScratchFolder = "kaiwu-scratch"
+
 // FindHome returns KAIWU_HOME, or else the platform's data folder.
 func FindHome() (Home, error) {
 	if chosen := os.Getenv("KAIWU_HOME"); chosen != "" {

@@ -19,6 +19,7 @@ func Jobs() []protocol.Handler {
 		job(protocol.Freeze, freeze),
 		job(protocol.Deliver, deliver),
 		job(protocol.Sample, sample),
+		job(protocol.ReadResultFile, readResultFile),
 		job(protocol.Prepare, func(ctx context.Context, home protocol.Home, request protocol.PrepareRequest) (struct{}, error) {
 			return struct{}{}, prepare(ctx, home, request)
 		}),

@@ -33,6 +33,19 @@ export const patchQuery = (run: Run, path: string) =>
     meta: keep,
   })
 
+export const fileTextQuery = (run: Run, path: string) =>
+  queryOptions({
+    queryKey: ['file', run.dispatch_id, path],
+    queryFn: async () =>
+      (await answer(
+        api.GET('/v1/quests/{id}/attempts/{n}/file', {
+          params: { path: pathOf(run), query: { path } },
+          parseAs: 'text',
+        }),
+      )) ?? '',
+    meta: keep,
+  })
+
 export const logQuery = (run: Run, name: string) =>
   queryOptions({
     queryKey: ['log', run.dispatch_id, name],
@@ -87,17 +100,28 @@ const edited = (notes: Notes, edit: NotesEdit) => ({ ...notes, ...edit(notes) })
 export function useNotes(run: Run) {
   const params = { path: pathOf(run) }
   const key = ['notes', run.dispatch_id]
-  const read = async () => (await answer(api.GET('/v1/quests/{id}/attempts/{n}/review', { params }))) as Notes
-  const query = useQuery({ queryKey: key, queryFn: read, staleTime: 0 })
+  const read = () => api.GET('/v1/quests/{id}/attempts/{n}/review', { params })
+  const query = useQuery({ queryKey: key, queryFn: async () => (await answer(read())) as Notes, staleTime: 0 })
+  // Another tab or window may add to them, also between the reading and the writing.
+  async function store(edit: NotesEdit): Promise<Notes> {
+    const { data, response } = await read()
+    const body = edited(data as Notes, edit)
+    const header = { 'If-Match': response.headers.get('ETag') ?? undefined }
+    try {
+      await api.PUT('/v1/quests/{id}/attempts/{n}/review', { params: { ...params, header }, body })
+      return body
+    } catch (error) {
+      if (problemCode(error) === 'changed') return store(edit)
+      throw error
+    }
+  }
   const { mutateAsync: save } = useMutation({
     mutationKey: key,
     scope: { id: run.dispatch_id },
     mutationFn: async (edit: NotesEdit) => {
-      // Another tab or window may have added to them.
-      const body = edited(await read(), edit)
-      await api.PUT('/v1/quests/{id}/attempts/{n}/review', { params, body })
+      const stored = await store(edit)
       await queryClient.cancelQueries({ queryKey: key })
-      queryClient.setQueryData(key, body)
+      queryClient.setQueryData(key, stored)
     },
     retry: (_, error) => problemCode(error) === 'unreachable',
     retryDelay: 1000,

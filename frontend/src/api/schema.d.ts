@@ -620,6 +620,26 @@ export interface paths {
         patch?: never;
         trace?: never;
     };
+    "/v1/quests/{id}/attempts/{n}/file": {
+        parameters: {
+            query?: never;
+            header?: never;
+            path?: never;
+            cookie?: never;
+        };
+        /**
+         * Read a changed text file as the result has it
+         * @description Scope: read.
+         */
+        get: operations["getChangedFile"];
+        put?: never;
+        post?: never;
+        delete?: never;
+        options?: never;
+        head?: never;
+        patch?: never;
+        trace?: never;
+    };
     "/v1/quests/{id}/attempts/{n}/files": {
         parameters: {
             query?: never;
@@ -3422,6 +3442,41 @@ export interface operations {
             };
         };
     };
+    getChangedFile: {
+        parameters: {
+            query: {
+                /** @description A file of the diff. */
+                path: string;
+            };
+            header?: never;
+            path: {
+                id: number;
+                n: number;
+            };
+            cookie?: never;
+        };
+        requestBody?: never;
+        responses: {
+            /** @description OK */
+            200: {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content: {
+                    "text/plain": string;
+                };
+            };
+            /** @description Error */
+            default: {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content: {
+                    "application/problem+json": components["schemas"]["ProblemDetails"];
+                };
+            };
+        };
+    };
     listChangedFiles: {
         parameters: {
             query?: never;
@@ -3503,6 +3558,7 @@ export interface operations {
             /** @description OK */
             200: {
                 headers: {
+                    ETag?: string;
                     [name: string]: unknown;
                 };
                 content: {
@@ -3523,7 +3579,10 @@ export interface operations {
     saveReview: {
         parameters: {
             query?: never;
-            header?: never;
+            header?: {
+                /** @description The answer is 412 unless this is still the ETag. */
+                "If-Match"?: string;
+            };
             path: {
                 id: number;
                 n: number;
@@ -3539,6 +3598,7 @@ export interface operations {
             /** @description No Content */
             204: {
                 headers: {
+                    ETag?: string;
                     [name: string]: unknown;
                 };
                 content?: never;

@@ -2,37 +2,82 @@ import clsx from 'clsx'
 import { t } from 'i18next'
 import { Plus } from 'lucide-react'
 import { Fragment, useEffect, useMemo, useRef, useState, type ReactNode } from 'react'
+import { flushSync } from 'react-dom'
 import { Visible } from '@/ui/Text'
+import { GapBar } from './GapBar'
 import type { Token } from './highlight'
-import { sideBySide, type Hunk, type Line } from './patch'
+import { MAX_HIGHLIGHTED, sideBySide, type Hunk, type Line } from './patch'
+import { sectionsOf, type Range } from './unchanged'
 
 export const LINE_HEIGHT = 20
 const ROWS_PER_BLOCK = 80
 
+/** What a file has outside its hunks. */
+export interface Unchanged {
+  /** All of its lines, once they are loaded. */
+  file?: Line[]
+  opened: Range[]
+  /** Tells whether the file could be loaded. */
+  load: () => Promise<boolean>
+  open: (range: Range) => void
+}
+
 interface HunksProps {
   path: string
   hunks: Hunk[]
+  unchanged: Unchanged
   split: boolean
   onComment?: (line: Line) => void
   /** Whatever stands under a line, such as its comments. */
   below: (line: Line) => ReactNode
+  /** Makes room at once for the height that it has now. */
+  onGrow?: () => void
 }
 
-export function Hunks({ path, hunks, split, onComment, below }: HunksProps) {
-  const tokens = useTokens(path, hunks)
-  const blocks = useMemo(
-    () =>
-      hunks.flatMap(({ header, lines }) => {
-        const rows: (Line | undefined)[][] = split ? sideBySide(lines) : lines.map((line) => [line])
-        return Array.from({ length: Math.ceil(rows.length / ROWS_PER_BLOCK) }, (_, block) => ({
-          header: block === 0 && header,
-          rows: rows.slice(block * ROWS_PER_BLOCK, (block + 1) * ROWS_PER_BLOCK),
-        }))
-      }),
-    [hunks, split],
-  )
+type Row = (Line | undefined)[]
 
-  const draw = (row: (Line | undefined)[], key: number) => (
+function blocksOf(lines: Line[], split: boolean): Row[][] {
+  const rows: Row[] = split ? sideBySide(lines) : lines.map((line) => [line])
+  return Array.from({ length: Math.ceil(rows.length / ROWS_PER_BLOCK) }, (_, block) =>
+    rows.slice(block * ROWS_PER_BLOCK, (block + 1) * ROWS_PER_BLOCK),
+  )
+}
+
+export function Hunks({ path, hunks, unchanged, split, onComment, below, onGrow }: HunksProps) {
+  const { file, opened } = unchanged
+  const root = useRef<HTMLDivElement>(null)
+  const sections = useMemo(() => sectionsOf(hunks, file, opened), [hunks, file, opened])
+  const blocks = useMemo(
+    () => sections.map((section) => ('gap' in section ? [] : blocksOf(section.lines, split))),
+    [sections, split],
+  )
+  // Only the whole file tells whether a line is inside a comment or a string.
+  const whole = useMemo(
+    () => file && file.reduce((sum, { text }) => sum + text.length + 1, 0) <= MAX_HIGHLIGHTED && [{ lines: file }],
+    [file],
+  )
+  const extra = useMemo(
+    () => sections.flatMap((section) => ('lines' in section && section.lines[0]?.extra ? section : [])),
+    [sections],
+  )
+  const hunkTokens = useTokens(path, hunks)
+  const fileTokens = useTokens(path, whole || extra)
+
+  async function open(range: Range, upwards: boolean, bar: HTMLElement | null) {
+    const view = root.current
+    if (!view || !(await unchanged.load())) return
+    const focused = bar?.contains(document.activeElement)
+    const before = view.offsetHeight
+    flushSync(() => unchanged.open(range))
+    flushSync(() => onGrow?.())
+    // The code that the new lines adjoin stays where it is.
+    if (upwards) view.closest('[role=region]')?.scrollBy(0, view.offsetHeight - before)
+    if (!focused || bar?.contains(document.activeElement)) return
+    const heir = bar?.isConnected ? bar : view.querySelector(`[data-line="${range[0]}"]`)
+    heir?.querySelector('button')?.focus({ preventScroll: true })
+  }
+
+  const draw = (row: Row, key: number) => (
     <Fragment key={key}>
       <div className={clsx('grid', split ? 'grid-cols-2 divide-x' : 'grid-cols-1')}>
         {row.map((line, side) =>
@@ -41,7 +86,7 @@ export function Hunks({ path, hunks, split, onComment, below }: HunksProps) {
               key={side}
               line={line}
               numbers={split ? [side ? line.new : line.old] : [line.old, line.new]}
-              tokens={tokens?.get(line)}
+              tokens={fileTokens?.get(line) ?? hunkTokens?.get(line)}
               onComment={onComment}
             />
           ) : (
@@ -54,21 +99,35 @@ export function Hunks({ path, hunks, split, onComment, below }: HunksProps) {
   )
 
   return (
-    <div className="font-mono text-xs leading-5">
-      {blocks.map(({ header, rows }, index) => (
-        <Fragment key={index}>
-          {header && <div className="bg-accent-soft/60 text-muted px-3 py-0.5 select-none">{header}</div>}
-          <WhenNear eager={index < 2} height={rows.length * LINE_HEIGHT} draw={() => rows.map(draw)} />
-        </Fragment>
-      ))}
+    <div ref={root} className="font-mono text-xs leading-5">
+      {sections.map((section, position) =>
+        'gap' in section ? (
+          <GapBar key={section.key} gap={section.gap} onOpen={(...how) => void open(...how)} />
+        ) : (
+          <Fragment key={section.key}>
+            {section.header && (
+              <div className="bg-accent-soft/60 text-muted px-3 py-0.5 select-none">{section.header}</div>
+            )}
+            {blocks[position]?.map((rows, index) => (
+              <WhenNear
+                key={index}
+                eager={(position < 4 && index < 2) || !!section.lines[0]?.extra}
+                height={rows.length * LINE_HEIGHT}
+                draw={() => rows.map(draw)}
+              />
+            ))}
+          </Fragment>
+        ),
+      )}
     </div>
   )
 }
 
 /** The plain diff is painted first; colours follow once their grammars have loaded. */
-function useTokens(path: string, hunks: Hunk[]) {
+function useTokens(path: string, hunks: { lines: Line[] }[]) {
   const [tokens, setTokens] = useState<Map<Line, Token[]>>()
   useEffect(() => {
+    if (hunks.length === 0) return
     const timer = setTimeout(
       () => void import('./highlight').then(({ highlight }) => setTokens(highlight(path, hunks))),
       60,
@@ -115,7 +174,7 @@ interface LineViewProps {
 function LineView({ line, numbers, tokens = [{ text: line.text }], onComment }: LineViewProps) {
   const { sign, row, mark } = kinds[line.kind]
   return (
-    <div className={clsx('group relative flex', row)}>
+    <div data-line={line.new} className={clsx('group relative flex', row)}>
       {numbers.map((number, index) => (
         <span key={index} className="text-muted w-11 shrink-0 pr-1.5 text-right text-[11px] select-none">
           {number}
@@ -126,7 +185,7 @@ function LineView({ line, numbers, tokens = [{ text: line.text }], onComment }: 
         {onComment && (
           <button
             type="button"
-            tabIndex={sign ? 0 : -1}
+            tabIndex={sign || line.extra ? 0 : -1}
             aria-label={t(line.new ? 'review.commentOnLine' : 'review.commentOnOldLine', {
               line: line.new ?? line.old ?? 0,
             })}

@@ -1,6 +1,6 @@
 import type { RootContent } from 'hast'
 import { common, createLowlight } from 'lowlight'
-import type { Hunk, Line } from './patch'
+import { MAX_HIGHLIGHTED, type Line } from './patch'
 
 export interface Token {
   text: string
@@ -10,17 +10,15 @@ export interface Token {
 const lowlight = createLowlight(common)
 lowlight.registerAlias({ xml: ['vue', 'svelte'], json: ['jsonl'] })
 
-// Past this a grammar's regular expressions would hold up the page.
-const MAX_CHARACTERS = 100_000
-
 /** The coloured pieces of each line. A line that is missing stays plain. */
-export function highlight(path: string, hunks: Hunk[]): Map<Line, Token[]> {
+export function highlight(path: string, hunks: { lines: Line[] }[]): Map<Line, Token[]> {
   const tokens = new Map<Line, Token[]>()
   const language = path.split(/[./]/).at(-1) ?? ''
   if (!lowlight.registered(language)) return tokens
-  let budget = MAX_CHARACTERS
+  let budget = MAX_HIGHLIGHTED
   for (const hunk of hunks) {
-    for (const otherSide of ['added', 'removed']) {
+    const hasOldSide = hunk.lines.some((line) => line.kind === 'removed')
+    for (const otherSide of hasOldSide ? ['added', 'removed'] : ['removed']) {
       const lines = hunk.lines.filter((line) => line.kind !== otherSide)
       const text = lines.map((line) => line.text).join('\n')
       budget -= text.length

@@ -2,6 +2,7 @@ import { expect, test } from 'vitest'
 import { highlight } from './highlight'
 import { parseHunks, sideBySide } from './patch'
 import { treeRows } from './tree'
+import { sectionsOf, wholeFile, type Range } from './unchanged'
 
 const hunksOf = (body: string) => parseHunks(`diff --git a/a.js b/a.js\n--- a/a.js\n+++ b/a.js\n${body}`)
 const linesOf = (body: string) => hunksOf(body).flatMap((hunk) => hunk.lines)
@@ -54,6 +55,38 @@ test('highlighting keeps every character, across lines too', () => {
     ),
   ).toEqual(lines.map((line) => line.text))
   expect(lines.map((line) => tokens.get(line)?.[0]?.className)).toEqual(['hljs-comment', 'hljs-comment', undefined])
+})
+
+test('unchanged lines fill the gaps between hunks, with their numbers on both sides', () => {
+  const hunks = hunksOf('@@ -3,2 +3,1 @@\n-x\n c\n@@ -9,3 +8,5 @@\n+h\n+i\n j\n k\n l\n')
+  const file = wholeFile(hunks, `${'abcdefghijklmn'.split('').join('\r\n')}\n`)
+  const drawn = (lines: typeof file | undefined, ...opened: Range[]) =>
+    sectionsOf(hunks, lines, opened).map((section) =>
+      'gap' in section
+        ? section.gap.range.join('-')
+        : section.lines.map((line) => `${line.old ?? ''}${line.text}${line.new ?? ''}`).join(' '),
+    )
+  const [first, second] = ['3x 4c3', 'h8 i9 9j10 10k11 11l12']
+  expect(drawn(undefined, [1, 2])).toEqual(['1-2', first, '4-7', second, '13-Infinity'])
+  expect(drawn(file, [-1, 1], [5, 5], [13, 32])).toEqual([
+    '1a1',
+    '2-2',
+    first,
+    '4-4',
+    '6e5',
+    '6-7',
+    second,
+    '12m13 13n14',
+  ])
+})
+
+test.each([
+  ['was added', '@@ -0,0 +1,3 @@\n+a\n+b\n+c\n'],
+  ['was deleted', '@@ -1,3 +0,0 @@\n-a\n-b\n-c\n'],
+  ['ends soon after its change', '@@ -1,3 +1,3 @@\n-a\n+A\n b\n c\n'],
+  ['ends with no newline', '@@ -1,3 +1,4 @@\n+A\n a\n b\n c\n\\ No newline at end of file\n'],
+])('a file that %s has no gap', (_, body) => {
+  expect(sectionsOf(hunksOf(body), undefined, []).map(({ key }) => key)).toEqual(['hunk 0'])
 })
 
 test('the tree joins lone folders and hides what is folded', () => {

@@ -10,11 +10,25 @@ export interface Line {
   changed?: [from: number, to: number]
   crlf?: boolean
   noNewline?: boolean
+  /** It is in no hunk: the person asked to see it. */
+  extra?: boolean
 }
 
 export interface Hunk {
   header: string
   lines: Line[]
+  /** Where it starts in the new file. */
+  start: number
+  /** The numbers of the line after it. */
+  next: { old: number; new: number }
+}
+
+// Past this a grammar's regular expressions would hold up the page.
+export const MAX_HIGHLIGHTED = 100_000
+
+export function lineContent(raw: string) {
+  const crlf = raw.endsWith('\r')
+  return { text: crlf ? raw.slice(0, -1) : raw, crlf }
 }
 
 export type Pair = [left: Line | undefined, right: Line | undefined]
@@ -28,8 +42,7 @@ export function parseHunks(patch: string): Hunk[] {
       const lines: Line[] = []
       for (const raw of hunk.lines) {
         const previous = lines.at(-1)
-        const crlf = raw.endsWith('\r')
-        const content = { text: raw.slice(1, crlf ? -1 : undefined), crlf }
+        const content = lineContent(raw.slice(1))
         if (raw[0] === '+') lines.push({ kind: 'added', new: newNumber++, ...content })
         else if (raw[0] === '-') lines.push({ kind: 'removed', old: oldNumber++, ...content })
         else if (raw[0] === '\\' && previous) previous.noNewline = true
@@ -37,7 +50,12 @@ export function parseHunks(patch: string): Hunk[] {
       }
       for (const [left, right] of sideBySide(lines)) if (left && right && left !== right) markChange(left, right)
       const range = (start: number, count: number) => `${count ? start : start - 1},${count}`
-      return { header: `@@ −${range(hunk.oldStart, hunk.oldLines)} +${range(hunk.newStart, hunk.newLines)} @@`, lines }
+      return {
+        header: `@@ −${range(hunk.oldStart, hunk.oldLines)} +${range(hunk.newStart, hunk.newLines)} @@`,
+        lines,
+        start: hunk.newStart,
+        next: { old: oldNumber, new: newNumber },
+      }
     })
 }
 

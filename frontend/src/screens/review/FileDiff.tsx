@@ -21,6 +21,7 @@ interface FileDiffProps {
   open: boolean
   notes: Notes
   change: (edit: NotesEdit) => Promise<boolean>
+  onGrow: () => void
 }
 
 const SPECIAL_MODES: Record<string, 'executable' | 'link' | 'submodule'> = {
@@ -29,7 +30,7 @@ const SPECIAL_MODES: Record<string, 'executable' | 'link' | 'submodule'> = {
   160000: 'submodule',
 }
 
-export const FileDiff = memo(function FileDiff({ run, file, split, open, notes, change }: FileDiffProps) {
+export const FileDiff = memo(function FileDiff({ run, file, split, open, notes, change, onGrow }: FileDiffProps) {
   const { path, old_path, old_mode, new_mode = '' } = file
   const viewed = notes.viewed.includes(path)
   const comments = new Map(
@@ -79,6 +80,9 @@ export const FileDiff = memo(function FileDiff({ run, file, split, open, notes, 
     if (!viewed) top.current?.scrollIntoView({ block: 'nearest' })
     void change((current) => ({ viewed: marked(current.viewed, path, !viewed) }))
   }
+  const commented = [...comments.values(), draft.get()].flatMap((comment) =>
+    comment?.path === path && comment.side === 'new' ? comment.line : [],
+  )
   const special = SPECIAL_MODES[new_mode]
 
   return (
@@ -110,6 +114,8 @@ export const FileDiff = memo(function FileDiff({ run, file, split, open, notes, 
             split={split && file.status !== 'added' && file.status !== 'deleted'}
             onComment={open ? startComment : undefined}
             below={below}
+            commented={commented}
+            onGrow={onGrow}
           />
         )}
       </article>

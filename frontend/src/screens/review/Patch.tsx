@@ -6,10 +6,11 @@ import { download } from '@/api/desktop'
 import { patchDownload, patchQuery, type Run } from '@/api/evidence'
 import type { ChangedFile } from '@/api/types'
 import { Hunks, LINE_HEIGHT } from '@/diff/Hunks'
-import { parseHunks } from '@/diff/patch'
+import { parseHunks, type Hunk } from '@/diff/patch'
 import { formatBytes } from '@/lib/format'
 import { Button } from '@/ui/Button'
 import { Loaded } from '@/ui/States'
+import { useUnchanged } from './unchanged'
 
 const LARGE_BYTES = 200_000
 const HUGE_BYTES = 10_000_000
@@ -20,9 +21,14 @@ const changedLines = (file: ChangedFile) => file.additions + file.deletions
 export const patchHeight = (file: ChangedFile) =>
   file.binary || file.size > LARGE_BYTES || !changedLines(file)
     ? 56
-    : (changedLines(file) + (file.status === 'modified' ? 7 : 1)) * LINE_HEIGHT
+    : (changedLines(file) + (file.status === 'modified' ? 8 : 1)) * LINE_HEIGHT
 
-type PatchProps = { run: Run; file: ChangedFile } & Omit<ComponentProps<typeof Hunks>, 'path' | 'hunks'>
+interface PatchProps extends Omit<ComponentProps<typeof Hunks>, 'path' | 'hunks' | 'unchanged'> {
+  run: Run
+  file: ChangedFile
+  /** The lines of the new file that have a comment. */
+  commented?: number[]
+}
 
 /** One file's changes, fetched when it is drawn, or the reason that there are none to draw. */
 export function Patch({ run, file, ...view }: PatchProps) {
@@ -62,9 +68,13 @@ export function Patch({ run, file, ...view }: PatchProps) {
   }
   return (
     <div style={{ minHeight: hunks.isPending ? patchHeight(file) : undefined }}>
-      <Loaded query={hunks}>{(loaded) => <Hunks path={file.path} hunks={loaded} {...view} />}</Loaded>
+      <Loaded query={hunks}>{(loaded) => <LoadedPatch run={run} file={file} hunks={loaded} {...view} />}</Loaded>
     </div>
   )
+}
+
+function LoadedPatch({ run, file: { path }, hunks, commented = [], ...view }: PatchProps & { hunks: Hunk[] }) {
+  return <Hunks path={path} hunks={hunks} unchanged={useUnchanged(run, path, hunks, commented)} {...view} />
 }
 
 export function Label({ children }: { children: ReactNode }) {

@@ -118,7 +118,12 @@ function Changes({ run, files, totals, notes, change, open, evidence }: ChangesP
     run: () => setLayout(layout === 'split' ? 'unified' : 'split'),
   })
 
-  function draw(item: Item) {
+  // The list would notice a frame later, and the files below would flicker.
+  function measure(index: number) {
+    const row = list.current?.scrollElement?.querySelector<HTMLElement>(`[data-index="${index}"]`)
+    if (row) list.current?.resizeItem(index, row.offsetHeight)
+  }
+  function draw(item: Item, index: number) {
     if (item === 'evidence') return <div className="px-4 py-3">{evidence}</div>
     if (item === 'account') {
       return (
@@ -127,7 +132,14 @@ function Changes({ run, files, totals, notes, change, open, evidence }: ChangesP
         </div>
       )
     }
-    return <FileDiff {...{ run, notes, change, open }} file={item} split={layout === 'split'} />
+    return (
+      <FileDiff
+        {...{ run, notes, change, open }}
+        file={item}
+        split={layout === 'split'}
+        onGrow={() => measure(index)}
+      />
+    )
   }
 
   return (
