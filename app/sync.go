@@ -103,11 +103,14 @@ func (a *App) readInbox(h *harness, fromStart bool) error {
 
 // parsedLine is a line that is ready to be stored or set aside.
 type parsedLine struct {
+	start  protocol.Position
 	number int64
 	text   []byte
 	event  *protocol.Event
 	fault  error
 }
+
+func (l parsedLine) hash() string { return fmt.Sprint(l.number, " ", protocol.Hash(l.text)) }
 
 type batch struct {
 	lines  []parsedLine
@@ -157,9 +160,15 @@ func (a *App) parseLines(ctx context.Context, file *inboxFile, at protocol.Posit
 		if line.Unfinished {
 			break
 		}
-		if at = line.End; len(line.Text) > 0 {
-			lines = append(lines, a.parseLine(line))
+		if len(line.Text) > 0 {
+			parsed := a.parseLine(at, line)
+			lines = append(lines, parsed)
+			// More of a bad line may follow, so the cursor stays before it.
+			if parsed.fault != nil && line.End.Newlines == at.Newlines {
+				break
+			}
 		}
+		at = line.End
 		if len(lines) == batchLines || at.Offset-start > batchBytes {
 			if err := send(false); err != nil {
 				return err
@@ -169,14 +178,14 @@ func (a *App) parseLines(ctx context.Context, file *inboxFile, at protocol.Posit
 	return send(true)
 }
 
-func (a *App) parseLine(line protocol.Line) parsedLine {
+func (a *App) parseLine(start protocol.Position, line protocol.Line) parsedLine {
 	// In one spelling, an escape cannot make a repeat look new.
 	if normal := jsontext.Value(line.Text); !line.TooLong && utf8.Valid(normal) && normal.Format(jsontext.AllowInvalidUTF8(true)) == nil {
 		line.Text = normal
 	}
 	line.Text = a.masker().Mask(line.Text)
 	event, fault := line.Event()
-	return parsedLine{line.Number, line.Text, event, fault}
+	return parsedLine{start, line.Number, line.Text, event, fault}
 }
 
 func (a *App) storeBatch(tx *store.Tx, harness string, next batch) error {
@@ -184,7 +193,7 @@ func (a *App) storeBatch(tx *store.Tx, harness string, next batch) error {
 	if err != nil {
 		return err
 	}
-	counts, projector := stored.Unreported, a.newProjector(tx)
+	counts, projector, anyRejected := stored.Unreported, a.newProjector(tx), false
 	for _, line := range next.lines {
 		if line.fault == nil {
 			switch isNew, err := projector.ingest(harness, line.event, line.text); {
@@ -198,14 +207,22 @@ func (a *App) storeBatch(tx *store.Tx, harness string, next batch) error {
 				counts.Duplicates++
 			}
 		}
-		if line.fault != nil {
+		if line.fault == nil {
+			continue
+		}
+		if stored.OpenLine != "" && line.start == stored.Position {
+			err = tx.Unreject(harness, stored.OpenLine)
+		} else {
 			counts.Rejected++
-			if err := a.setAside(tx, harness, line); err != nil {
-				return err
-			}
+		}
+		if err := firstError(err, a.setAside(tx, harness, line)); err != nil {
+			return err
+		}
+		if anyRejected = true; line.start == next.cursor.Position {
+			next.cursor.OpenLine = line.hash()
 		}
 	}
-	if counts.Rejected > stored.Unreported.Rejected {
+	if anyRejected {
 		tx.AfterCommit(func() { a.feed.notify(Notice{NoticeRejected, LinesRejected{harness}}) })
 	}
 	next.cursor.Unreported = counts
@@ -217,5 +234,5 @@ func (a *App) setAside(tx *store.Tx, harness string, line parsedLine) error {
 		Harness: harness, Line: line.number, Cause: line.fault.Error(), At: a.now(),
 		Text: strings.ToValidUTF8(string(line.text[:min(len(line.text), excerptBytes)]), "\ufffd"),
 	}
-	return tx.Reject(rejected, fmt.Sprint(line.number, " ", protocol.Hash(line.text)))
+	return tx.Reject(rejected, line.hash())
 }

@@ -194,6 +194,23 @@ func TestABadLineIsSetAsideWithItsNumberAndBlocksNothing(t *testing.T) {
 	require.Equal(t, 5, harness.RejectedLines)
 }
 
+func TestABadLineThatArrivesInPiecesIsSetAsideOnceAndWhole(t *testing.T) {
+	t.Parallel()
+	r := rig.InProcess(t, nil)
+	outside := r.AddOutside("outside")
+	lines := story(outside.Dispatch().Attempts[0].DispatchID)
+
+	require.Equal(t, store.SyncCounts{Stored: 1, Rejected: 1}, outside.Send(lines[0], "DEB"))
+	require.Equal(t, "DEB", setAside(r, outside)[0].Text)
+	require.Zero(t, outside.Send("UG "))
+	require.Equal(t, store.SyncCounts{Stored: 1}, outside.Send(lines[3], lines[1]))
+
+	rejected := setAside(r, outside)
+	require.Len(t, rejected, 1)
+	require.Equal(t, "DEBUG "+strings.TrimSpace(lines[3]), rejected[0].Text)
+	require.EqualValues(t, 2, rejected[0].Line)
+}
+
 func TestLateAndForeignEventsAreKeptAndMoveNothing(t *testing.T) {
 	t.Parallel()
 	r := rig.InProcess(t, nil)

@@ -40,6 +40,8 @@ type Cursor struct {
 	Inode    uint64 `json:"inode"`
 	Size     int64  `json:"size"`
 	Modified int64  `json:"modified"`
+	// OpenLine is the hash under which the line at Position was set aside, with no end yet.
+	OpenLine string `json:"open_line,omitempty"`
 	// Unreported sums the syncs that nobody asked for, until somebody does.
 	Unreported SyncCounts `json:"unreported"`
 }
@@ -76,6 +78,11 @@ type RejectedLine struct {
 func (tx *Tx) Reject(line RejectedLine, hash string) error {
 	return tx.exec(`INSERT INTO rejected_lines (harness, hash, document) VALUES (?, ?, ?) ON CONFLICT DO NOTHING`,
 		line.Harness, hash, document{line})
+}
+
+// Unreject forgets a line that was set aside.
+func (tx *Tx) Unreject(harness, hash string) error {
+	return tx.exec(`DELETE FROM rejected_lines WHERE harness = ? AND hash = ?`, harness, hash)
 }
 
 // RejectedLines returns the newest lines with an id below before, unless that is 0.
