@@ -272,3 +272,14 @@ func TestNoWorkIsOverlookedBetweenAQuestAndTheOneThatWaitsForIt(t *testing.T) {
 	require.False(t, pending, "an outside bridge needs no watching")
 	require.Equal(t, app.StatusQueued, second.Status)
 }
+
+func TestAQuestOfAMovedRepositoryIsRefusedWithTheWayOut(t *testing.T) {
+	t.Parallel()
+	r := rig.InProcess(t, nil)
+	quest := r.Create("Goal")
+	require.NoError(t, os.Rename(r.Repo, r.Repo+"-moved"))
+
+	refused := r.Refused(409, "POST", rig.QuestPath(quest.ID, "/approve"), rig.Fields{"digest": quest.Digest})
+
+	require.Contains(t, refused.Remedy, "Put the repository back")
+}

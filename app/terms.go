@@ -142,7 +142,9 @@ func (a *App) inspectRepository(ctx context.Context, repository protocol.Reposit
 		err = refuse(Conflict, "repository_moved", "%s is no longer the top of its own repository.", repository.Root).fix("Remove the project and add it again.")
 	}
 	if refused, ok := errors.AsType[*Error](err); ok {
-		refused.Kind = Conflict
+		if refused.Kind = Conflict; refused.Code == "not_a_repository" {
+			refused.Remedy = "Put the repository back, or remove the project and add it from its new place."
+		}
 	}
 	return found, err
 }
