@@ -7,8 +7,6 @@ import (
 	"os"
 	"path/filepath"
 	"strings"
-
-	"kaiwu/bridge/protocol"
 )
 
 const backupSchema = "kaiwu.backup/v1"
@@ -18,15 +16,9 @@ const backupSchema = "kaiwu.backup/v1"
 // its Outbox, so that every file which a copied event names is whole by then.
 var recordParts = []string{"signing.key", "fingerprints.json", "inbox", "outbox", "snapshots", "claims"}
 
-// scratchFolder holds a backup or a restore in the making.
-const scratchFolder = protocol.ScratchFolder
-
 // Backup writes the whole record as a signed zip file, while work goes on.
 func (a *App) Backup(out io.Writer) error {
-	if err := os.MkdirAll(a.Home.Path(scratchFolder), 0o700); err != nil {
-		return err
-	}
-	scratch, err := os.MkdirTemp(a.Home.Path(scratchFolder), "backup-")
+	scratch, err := a.Home.MakeScratch("backup-")
 	if err != nil {
 		return err
 	}

@@ -194,7 +194,7 @@ func checkSandboxed(h *store.Harness) error {
 }
 
 // ownParts of the data folder are no place for an outside bridge's files.
-var ownParts = append([]string{"kaiwu.db", "work", "cache", scratchFolder}, recordParts...)
+var ownParts = append([]string{"kaiwu.db", "work", "cache", protocol.ScratchFolder}, recordParts...)
 
 func (a *App) checkOutside(c *catalog, h *store.Harness) error {
 	if h.BaseURL != "" || h.Wire != "" || len(h.Command) > 0 || len(h.Env) > 0 {

@@ -17,7 +17,7 @@ import (
 // The steps of a restore, each a folder of the data folder, so that one which
 // is cut short is either forgotten or finished.
 const (
-	restoreUnpacking = scratchFolder
+	restoreUnpacking = protocol.ScratchFolder
 	restoreChecked   = "restore-checked"
 	restoreMoving    = "restore-moving"
 )
@@ -188,7 +188,7 @@ func finishRestore(home protocol.Home) error {
 		}
 	}
 	if !protocol.Exists(moving) {
-		return os.RemoveAll(home.Path(scratchFolder))
+		return os.RemoveAll(home.Path(protocol.ScratchFolder))
 	}
 	claims, _ := os.ReadDir(filepath.Join(moving, "claims"))
 	for _, claim := range claims {

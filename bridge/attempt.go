@@ -76,8 +76,7 @@ func (a *attempt) timeOut() {
 }
 
 func (a *attempt) isCancelled() bool {
-	_, err := os.Lstat(filepath.Join(a.dir, protocol.CancelFile))
-	return err == nil
+	return protocol.Exists(filepath.Join(a.dir, protocol.CancelFile))
 }
 
 // watch stops the attempt on a cancel or a signal, and reports usage meanwhile.

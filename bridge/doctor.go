@@ -47,10 +47,11 @@ func doctor(ctx context.Context, targets []protocol.Target, _ func(protocol.Prog
 func checkGit(ctx context.Context) protocol.Finding {
 	finding := protocol.Finding{Code: "git", Title: "Git 2.38 or later"}
 	var output []byte
-	program, err := hostpath.New().Find("git")
+	guard := hostpath.New()
+	program, err := guard.Find("git")
 	if err == nil {
 		git := exec.CommandContext(ctx, program, "--version")
-		git.Env = append(protocol.HostEnvironment(), hostpath.New().Variable())
+		git.Env = append(protocol.HostEnvironment(), guard.Variable())
 		output, err = git.Output()
 	}
 	var major, minor int

@@ -98,7 +98,7 @@ func (t *trial) run(ctx context.Context, home protocol.Home) error {
 	})
 	for _, name := range []string{probeOutput, toolOutput, escalatedOutput} {
 		for place, folder := range map[string]string{"workspace": workspace, "outside": t.plan.Outside} {
-			if _, err := os.Lstat(filepath.Join(folder, name)); err == nil {
+			if protocol.Exists(filepath.Join(folder, name)) {
 				t.written = append(t.written, place+"/"+name)
 			}
 		}

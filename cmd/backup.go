@@ -78,7 +78,7 @@ func download(s *session, path, name string, replace bool) error {
 	if err != nil {
 		return fmt.Errorf("%s was not written: %w", name, err)
 	}
-	if _, err := os.Lstat(name); err == nil && !replace {
+	if protocol.Exists(name) && !replace {
 		return errFileExists(name)
 	}
 	if err := file.CloseAtomicallyReplace(); err != nil {

@@ -18,6 +18,14 @@ type Home string
 // empties it, so it has a name that no folder of the user's has.
 const ScratchFolder = "kaiwu-scratch"
 
+// MakeScratch makes a new folder in ScratchFolder, for the caller to remove.
+func (h Home) MakeScratch(prefix string) (string, error) {
+	if err := os.MkdirAll(h.Path(ScratchFolder), 0o700); err != nil {
+		return "", err
+	}
+	return os.MkdirTemp(h.Path(ScratchFolder), prefix)
+}
+
 // FindHome returns KAIWU_HOME, or else the platform's data folder.
 func FindHome() (Home, error) {
 	if chosen := os.Getenv("KAIWU_HOME"); chosen != "" {

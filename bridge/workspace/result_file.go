@@ -15,10 +15,7 @@ import (
 const binaryProbeBytes = 8000
 
 func readResultFile(ctx context.Context, home protocol.Home, file protocol.ResultFile) ([]byte, error) {
-	if err := os.MkdirAll(home.Path(protocol.ScratchFolder), 0o700); err != nil {
-		return nil, err
-	}
-	scratch, err := os.MkdirTemp(home.Path(protocol.ScratchFolder), "result-")
+	scratch, err := home.MakeScratch("result-")
 	if err != nil {
 		return nil, err
 	}
